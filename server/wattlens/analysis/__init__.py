@@ -1,0 +1,1 @@
+"""IR to facts: dependences, work, footprint and code metrics. No devices, no I/O."""

@@ -1,0 +1,1 @@
+"""A plan and a device to time, energy, class and effort."""

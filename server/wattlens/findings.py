@@ -1,0 +1,151 @@
+"""What an analysis returns. Lines and columns start at 1; columns count code points."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Verdict = Literal["parallel", "reduction", "dependent", "unknown"]
+GainClass = Literal["none", "moderate", "high"]
+Evidence = Literal["estimated", "calibrated", "profiled", "measured"]
+SizeOrigin = Literal["set", "comment", "constant", "call-site", "assumed"]
+Bound = Literal["compute", "fp64", "loads", "l2", "dram", "threads", "atomics", "launch", "copies", "host"]
+
+
+@dataclass(frozen=True)
+class Location:
+    """A range in a file as saved. `end_column` is one past the last character."""
+
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+@dataclass(frozen=True)
+class Note:
+    """A reason, an assumption or a problem. docs/codes.md lists the codes."""
+
+    code: str
+    message: str
+    locations: tuple[Location, ...] = ()
+
+
+@dataclass(frozen=True)
+class Range:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Size:
+    value: int
+    origin: SizeOrigin
+
+
+@dataclass(frozen=True)
+class BreakEven:
+    """The least value of one size at which offloading saves energy, the other sizes staying as they are."""
+
+    size: str
+    value: int
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Times and energies for one run of the loop, or of its whole region if it is in one."""
+
+    evidence: Evidence
+    gain_class: GainClass
+    energy_gain: Range
+    speedup: Range
+    resident_energy_gain: float
+    """The gain if the data are on the GPU already, and stay there."""
+    cpu_s: float
+    """The baseline's time."""
+    cpu_one_core_s: float
+    cpu_all_cores_s: float
+    kernel_s: float
+    launch_s: float
+    transfer_s: float
+    host_s: float
+    """What stays on the CPU between kernels."""
+    cpu_j: float
+    gpu_j: float
+    """The whole offloaded version: kernels, launches, copies and host work."""
+    transfer_bytes: int
+    threads: int
+    launches: int
+    bound_by: Bound
+    sizes: Mapping[str, Size]
+    break_even: BreakEven | None
+    baseline: str
+    """Such as "-O2 on one core"."""
+    power_mode: str
+    region: tuple[int, ...] = ()
+    """Lines of the neighbouring loops priced together with this one, itself included; empty if alone."""
+    suggest_profile: bool = False
+    """The CNN disagrees with the cost model, or a trip count had to be guessed. The range is wider."""
+
+
+@dataclass(frozen=True)
+class Cnn:
+    p_high: float
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The CUDA kernel and its host code, against the loop that they replace."""
+
+    halstead_ratio: float
+    loc_ratio: float
+    lines: int
+    """Lines to write."""
+
+
+@dataclass(frozen=True)
+class Loop:
+    line: int
+    column: int
+    end_line: int
+    function: str
+    depth: int
+    verdict: Verdict
+    header: Location
+    """From the keyword to the end of the condition, or the use of the macro that made the loop."""
+    assumptions: tuple[Note, ...] = ()
+    reasons: tuple[Note, ...] = ()
+    """Why it is `dependent` or `unknown`, the main reason first; for a `reduction`, what is reduced."""
+    reductions: tuple[str, ...] = ()
+    """Names of what is reduced."""
+    warnings: tuple[Note, ...] = ()
+    """Faults in the code itself, such as an OpenMP pragma on a dependent loop."""
+    in_kernel: bool = False
+    """It runs on a GPU already, so it has a verdict but no estimate."""
+    tiny: bool = False
+    """Its nest is too short or too cold to be worth a lens."""
+    candidate: bool = False
+    cnn: Cnn | None = None
+    effort: Effort | None = None
+    estimate: Estimate | None = None
+    source: str = field(default="", repr=False)
+    """The loop's text with macros expanded and comments blanked, as the CNN reads it."""
+
+
+@dataclass(frozen=True)
+class FileFindings:
+    path: str
+    problems: tuple[Note, ...] = ()
+    loops: tuple[Loop, ...] = ()
+    """In source order, so a nest is a loop of depth 0 and the deeper ones that follow it."""
+    dependencies: tuple[str, ...] = ()
+    """Absolute paths of the other files that these findings rest on."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    device: str
+    files: tuple[FileFindings, ...]

@@ -1,0 +1,1 @@
+"""Frozen types that the layers share: statements, expressions, types and symbolic sizes."""

@@ -1,0 +1,1 @@
+"""Findings to lenses, hints, hovers and diagnostics. No other package knows LSP."""

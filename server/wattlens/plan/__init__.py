@@ -1,0 +1,1 @@
+"""Facts to a kernel plan: threads, private data, reductions and copies."""

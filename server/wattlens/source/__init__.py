@@ -1,0 +1,1 @@
+"""Text to IR: macros, headers, compile flags and tree-sitter, which no other package knows."""

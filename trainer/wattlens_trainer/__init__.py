@@ -1,0 +1,1 @@
+"""Builds data sets and trains the models that wattlens ships."""

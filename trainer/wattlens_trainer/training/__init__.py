@@ -1,0 +1,1 @@
+"""Fits, scores and exports the models."""
