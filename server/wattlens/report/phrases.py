@@ -1,0 +1,134 @@
+"""Figures as short text, for the table and the editor alike.
+
+Estimates are good to a factor, so nothing here shows more than two digits, and ranges round outwards.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
+
+from wattlens.findings import Bound, BreakEven, Effort, Loop, Range, Size
+
+BOUNDS: Mapping[Bound, str] = {
+    "compute": "arithmetic",
+    "fp64": "double-precision arithmetic",
+    "loads": "the load units",
+    "l2": "L2 cache bandwidth",
+    "dram": "memory bandwidth",
+    "threads": "too few threads",
+    "atomics": "atomic updates",
+    "launch": "kernel launches",
+    "copies": "copies to and from the GPU",
+    "host": "the work left on the CPU",
+}
+
+
+def factor(value: float) -> str:
+    """0.4×, 1.5×, 9×, 120×"""
+    return f"{_ratio(value)}×"
+
+
+def span(ratio: Range) -> str:
+    """4–20×"""
+    return f"{_ratio(ratio.low, ROUND_FLOOR)}–{_ratio(ratio.high, ROUND_CEILING)}×"
+
+
+def factor_with_span(ratio: Range) -> str:
+    """~9× (4–20×)"""
+    return f"~{factor(ratio.value)} ({span(ratio)})"
+
+
+def energy_change(gain: float) -> str:
+    """~9× less energy, ~2× more energy, about the same energy"""
+    if _ratio(gain) == "1":
+        return "about the same energy"
+    return f"~{factor(gain)} less energy" if gain > 1 else f"~{factor(_inverse(gain))} more energy"
+
+
+def energy_gain(gain: Range) -> str:
+    """~9× less energy (4–20×). A loss is turned over, and its range with it: ~2× more energy (1–4×)."""
+    is_loss = gain.value < 1 and _ratio(gain.value) != "1"
+    shown = Range(_inverse(gain.value), _inverse(gain.high), _inverse(gain.low)) if is_loss else gain
+    return f"{energy_change(gain.value)} ({span(shown)})"
+
+
+def milliseconds(time_s: float) -> str:
+    return f"{_digits(time_s * 1e3, 2)} ms"
+
+
+def millijoules(energy_j: float) -> str:
+    return f"{_digits(energy_j * 1e3, 2)} mJ"
+
+
+def data_size(byte_count: int) -> str:
+    """512 B, 13 MB"""
+    amount = float(byte_count)
+    for unit in ("B", "kB", "MB", "GB"):
+        if amount < 995:
+            return f"{_digits(amount, 3 if unit == 'B' else 2)} {unit}"
+        amount /= 1000
+    return f"{_digits(amount, 2)} TB"
+
+
+def effort(port: Effort) -> str:
+    """effort 2.1×, ~30 lines"""
+    return f"effort {_digits(port.halstead_ratio, 2)}×, {lines_to_write(port)}"
+
+
+def lines_to_write(port: Effort) -> str:
+    """~30 lines"""
+    lines = port.lines if port.lines < 10 else 5 * round(port.lines / 5)
+    return f"~{_digits(lines, 2)} {'line' if lines == 1 else 'lines'}"
+
+
+def sizes(values: Mapping[str, Size], most: int | None = None) -> str:
+    """w=1920, h=1080; n=1024 (assumed). Where only `most` fit, the assumed ones are the last to go."""
+    assumed = [f"{name}={size.value}" for name, size in values.items() if size.origin == "assumed"]
+    known = [f"{name}={size.value}" for name, size in values.items() if size.origin != "assumed"]
+    room = len(values) if most is None else most
+    groups = [_some_of(known, max(room - len(assumed), 0))]
+    if assumed:
+        groups.append(f"{_some_of(assumed, room)} (assumed)")
+    return "; ".join(filter(None, groups))
+
+
+def break_even(point: BreakEven) -> str:
+    """pays from n≈4100"""
+    return f"pays from {point.size}≈{_digits(point.value, 2, ROUND_CEILING).replace(',', '')}"
+
+
+def verdict(loop: Loop) -> str:
+    """parallel, reduction on acc"""
+    if loop.verdict == "reduction" and loop.reductions:
+        return f"reduction on {', '.join(loop.reductions)}"
+    return loop.verdict
+
+
+def line_numbers(lines: Sequence[int]) -> str:
+    """line 4, lines 4, 9 and 15"""
+    *first, last = lines
+    return f"lines {', '.join(map(str, first))} and {last}" if first else f"line {last}"
+
+
+def _some_of(items: Sequence[str], room: int) -> str:
+    left_out = ["…"] if 0 < room < len(items) else []
+    return ", ".join([*items[:room], *left_out])
+
+
+def _inverse(value: float) -> float:
+    return 1 / value if value else float("inf")
+
+
+def _ratio(value: float, rounding: str = ROUND_HALF_UP) -> str:
+    """One digit, but two where one would hide a real difference: 1.5 against 1 or 2, and from 10 up."""
+    return _digits(value, 2 if 1 <= value < 3 or value >= 10 else 1, rounding)
+
+
+def _digits(value: float, count: int, rounding: str = ROUND_HALF_UP) -> str:
+    # Twelve digits drop the binary noise that would tip 0.30000000000000004 up to 0.4.
+    number = Decimal(f"{value:.12g}")
+    if not number.is_finite():
+        return "∞" if number.is_infinite() else "?"
+    step = Decimal(1).scaleb(number.adjusted() - count + 1)
+    return f"{number.quantize(step, rounding).normalize():,f}"
