@@ -73,7 +73,12 @@ def data_size(byte_count: int) -> str:
 
 def effort(port: Effort) -> str:
     """effort 2.1×, ~30 lines"""
-    return f"effort {_digits(port.halstead_ratio, 2)}×, {lines_to_write(port)}"
+    return f"effort {effort_ratio(port)}, {lines_to_write(port)}"
+
+
+def effort_ratio(port: Effort) -> str:
+    """2.1×"""
+    return f"{_digits(port.halstead_ratio, 2)}×"
 
 
 def lines_to_write(port: Effort) -> str:
