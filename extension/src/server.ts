@@ -1,0 +1,118 @@
+// The language client's life: start, restart, stop, and what to say when it cannot start.
+
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import { LanguageClient, type LanguageClientOptions, State } from "vscode-languageclient/node";
+
+import { SHOW_DETAILS, showDetails } from "./details";
+import { serverCommand } from "./launch";
+import { plainText } from "./plainText";
+import { SetupError } from "./setupError";
+
+export const DOCUMENTS = ["c", "cpp", "cuda-cpp", "opencl"].flatMap((language) =>
+  ["file", "untitled"].map((scheme) => ({ language, scheme })),
+);
+
+export class Server {
+  state: "starting" | "running" | "stopped" = "starting";
+  private client: LanguageClient | undefined;
+  private restarting = Promise.resolve();
+  private readonly closing = new AbortController();
+  private readonly changed = new vscode.EventEmitter<void>();
+  /** The state changed, or a file has new findings. */
+  readonly onDidChange = this.changed.event;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly log: vscode.LogOutputChannel,
+  ) {}
+
+  /** Restarts queue up, so that two servers never run at once. */
+  restart(): Promise<void> {
+    this.restarting = this.restarting.then(async () => {
+      await this.stop();
+      this.enter("starting");
+      try {
+        await this.start();
+      } catch (error) {
+        this.enter("stopped");
+        if (!this.closing.signal.aborted) void this.explain(error);
+      }
+    });
+    return this.restarting;
+  }
+
+  /** Runs one of the server's commands. Gives undefined if the server is not running. */
+  async execute<Result>(command: string, ...args: unknown[]): Promise<Result | undefined> {
+    if (this.state !== "running") return undefined;
+    return this.client?.sendRequest<Result>("workspace/executeCommand", { command, arguments: args });
+  }
+
+  async dispose(): Promise<void> {
+    this.closing.abort();
+    await this.stop();
+  }
+
+  private async start(): Promise<void> {
+    const { command, args } = await serverCommand(this.context, this.log, this.closing.signal);
+    this.log.info(`Starting ${[command, ...args].join(" ")}`);
+    // By default the server would start in the workspace, whose files must never be run.
+    const executable = { command, args, options: { cwd: homedir() } };
+    this.client = new LanguageClient("wattlens", executable, this.clientOptions());
+    this.client.onDidChangeState(({ newState }) => {
+      this.enter(
+        newState === State.Running ? "running" : newState === State.Starting ? "starting" : "stopped",
+      );
+    });
+    await this.client.start();
+  }
+
+  private async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    if (!client?.isRunning()) return;
+    await client.dispose().catch((error: unknown) => {
+      this.log.warn(`The server did not stop cleanly: ${String(error)}`);
+    });
+  }
+
+  private clientOptions(): LanguageClientOptions {
+    return {
+      documentSelector: DOCUMENTS,
+      outputChannel: this.log,
+      initializationOptions: () => vscode.workspace.getConfiguration().get<object>("wattlens"),
+      // eslint-disable-next-line @typescript-eslint/no-deprecated -- pushing saves a round trip per change
+      synchronize: { configurationSection: "wattlens" },
+      middleware: {
+        executeCommand: (command, args: unknown[], next) =>
+          command === SHOW_DETAILS ? showDetails(args) : (next(command, args) as unknown),
+        handleDiagnostics: (uri, diagnostics, next) => {
+          next(uri, diagnostics);
+          this.changed.fire();
+        },
+      },
+    };
+  }
+
+  private enter(state: Server["state"]): void {
+    this.state = state;
+    this.changed.fire();
+  }
+
+  private async explain(error: unknown): Promise<void> {
+    const message =
+      error instanceof SetupError ? error.message : `wattlens could not start its server: ${String(error)}`;
+    this.log.error(message);
+    const choice = await vscode.window.showErrorMessage(
+      plainText(message),
+      "Try Again",
+      "Show Logs",
+      "Open Settings",
+    );
+    if (choice === "Try Again") await this.restart();
+    if (choice === "Show Logs") this.log.show();
+    if (choice === "Open Settings") {
+      await vscode.commands.executeCommand("workbench.action.openSettings", "@ext:wattlens.wattlens path");
+    }
+  }
+}

@@ -1,0 +1,2 @@
+/** A failure that the user can mend. The message says how, and is shown as it is. */
+export class SetupError extends Error {}

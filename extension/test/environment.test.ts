@@ -1,0 +1,99 @@
+// Real venv and pip, on a tiny wheel with no dependencies.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdir, mkdtemp, readdir, rm, utimes } from "node:fs/promises";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { test, type TestContext } from "node:test";
+
+import { installEnvironment, type InstallOptions, readyEnvironment } from "../src/environment";
+import { findPython } from "../src/python";
+
+const MAKE_WHEEL = String.raw`
+import sys, zipfile
+path, code, requires = sys.argv[1:]
+with zipfile.ZipFile(path, "w") as wheel:
+    wheel.writestr("wattlens/__init__.py", code)
+    info = "wattlens-1.dist-info/"
+    wheel.writestr(info + "METADATA", "Metadata-Version: 2.1\nName: wattlens\nVersion: 1\n" + requires)
+    wheel.writestr(info + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+    wheel.writestr(info + "RECORD", "")
+`;
+const OPTIONS: InstallOptions = { pythonPath: "", progress: () => undefined };
+
+async function scratch(t: TestContext) {
+  const folder = await mkdtemp(path.join(tmpdir(), "wattlens storage "));
+  t.after(() => rm(folder, { recursive: true, force: true }));
+  const wheel = path.join(folder, "wattlens-1-py3-none-any.whl");
+  const python = await findPython("");
+  const build = (name: string, requires = "") =>
+    execFileSync(python, ["-c", MAKE_WHEEL, wheel, `BUILD = "${name}"`, requires]);
+  return { home: path.join(folder, "environments"), wheel, build };
+}
+
+function buildIn(python: string): string {
+  return execFileSync(python, ["-I", "-c", "import wattlens; print(wattlens.BUILD)"]).toString().trim();
+}
+
+test("two windows share one install, and a new wheel gets a new one", async (t) => {
+  const { home, wheel, build } = await scratch(t);
+  build("first");
+  assert.equal(await readyEnvironment(home, wheel), undefined);
+
+  const [first, other] = await Promise.all([
+    installEnvironment(home, wheel, OPTIONS),
+    installEnvironment(home, wheel, OPTIONS),
+  ]);
+  assert.equal(first, other);
+  assert.equal(await readyEnvironment(home, wheel), first);
+
+  build("second");
+  assert.equal(await readyEnvironment(home, wheel), undefined);
+  const second = await installEnvironment(home, wheel, OPTIONS);
+  assert.equal(buildIn(second), "second");
+  assert.equal(buildIn(first), "first", "a window that has not reloaded still needs the old one");
+
+  await rm(second);
+  assert.equal(await readyEnvironment(home, wheel), undefined, "its Python is gone");
+});
+
+test("an interrupted install is cleared away and done again", async (t) => {
+  const { home, wheel, build } = await scratch(t);
+  build("whole");
+  const cancel = new AbortController();
+  const progress = (message: string) => {
+    if (message === "installing packages") cancel.abort(new Error("closed"));
+  };
+  const interrupted = installEnvironment(home, wheel, { ...OPTIONS, progress, signal: cancel.signal });
+  await assert.rejects(interrupted, /closed/);
+  assert.equal(await readyEnvironment(home, wheel), undefined);
+
+  // A window that is killed leaves its lock behind too.
+  await mkdir(`${home}.lock`);
+  await utimes(`${home}.lock`, 0, 0);
+  assert.equal(buildIn(await installEnvironment(home, wheel, OPTIONS)), "whole");
+  assert.equal((await readdir(home)).length, 1);
+});
+
+test("says so when packages cannot be downloaded", async (t) => {
+  const { home, wheel, build } = await scratch(t);
+  build("offline", "Requires-Dist: islpy\n");
+  const deadIndex = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+  await once(deadIndex, "listening");
+  const before = process.env;
+  t.after(() => {
+    process.env = before;
+    deadIndex.close();
+  });
+  process.env = {
+    PATH: before.PATH,
+    HOME: before.HOME,
+    PIP_CONFIG_FILE: "/dev/null",
+    PIP_INDEX_URL: `http://127.0.0.1:${(deadIndex.address() as AddressInfo).port}/simple`,
+    PIP_RETRIES: "1",
+  };
+  await assert.rejects(installEnvironment(home, wheel, OPTIONS), /could not download.*Check the network/);
+});
