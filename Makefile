@@ -1,0 +1,69 @@
+# make run          install, analyse examples/ and build dist/wattlens.vsix
+# make test         install, then run every check and test
+# make code-server  install the VS Code that the editor tests drive (needs micromamba)
+# make screenshot   renew docs/images/lens.png
+
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+NODE_MODULES := node_modules/.package-lock.json
+
+.PHONY: run install vsix test lint test-python test-editor code-server screenshot
+.NOTPARALLEL:
+
+run: install vsix
+	$(BIN)/wattlens analyze examples
+	@echo
+	@echo "To see this in VS Code: code --install-extension dist/wattlens.vsix"
+
+install: .venv/installed
+
+vsix: $(NODE_MODULES) | $(BIN)/pip
+	rm -rf extension/dist
+	mkdir -p dist
+	$(PIP) wheel --quiet --no-deps --wheel-dir extension/dist .
+	npm run --silent --workspace extension package
+
+test: lint test-python test-editor
+
+lint: .venv/installed-dev $(NODE_MODULES)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	npm run --silent lint
+	npm run --silent typecheck
+
+test-python: .venv/installed-dev
+	$(BIN)/pytest -n 2
+
+test-editor: install vsix
+	npm run --silent test
+
+code-server: .tools/code-server/bin/code-server
+
+screenshot: vsix code-server
+	WATTLENS_SCREENSHOT=docs/images/lens.png node --import tsx --test tests/e2e/firstStart.test.ts
+
+# pip is the last thing that venv writes, so an interrupted run starts again.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' \
+		|| { echo "wattlens needs Python 3.10 or newer: make PYTHON=/path/to/python3" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(PIP) install --quiet --editable .
+	@touch $@
+
+# torch goes in first, at the version that the shipped models were trained with.
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(PIP) install --quiet torch==2.13.0
+	$(PIP) install --quiet --editable '.[train,dev]'
+	@touch $@ .venv/installed
+
+$(NODE_MODULES): package-lock.json
+	@command -v npm >/dev/null || { echo "Building the extension needs Node.js 20.19 or newer" >&2; exit 1; }
+	npm ci --no-audit --no-fund --loglevel=error
+
+.tools/code-server/bin/code-server:
+	@command -v micromamba >/dev/null || { echo "Installing code-server needs micromamba" >&2; exit 1; }
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/code-server" -c conda-forge code-server=4.114.0
