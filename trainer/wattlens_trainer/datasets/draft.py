@@ -76,6 +76,8 @@ class Draft:
         self._compound_assignment = self.chance(0.8)
         self._float_suffix = "f" if self.real == "float" and self.chance(0.85) else ""
         self._restrict = "restrict " if self.chance(0.25) else ""
+        self._size_prefix = self.pick("", "", "", "", "", "", "shape.", "shape->")
+        self._size_fields: list[str] = []
         self._preamble: list[str] = []
         self._parameters: list[str] = []
         self._locals: dict[str, str] = {}
@@ -91,11 +93,14 @@ class Draft:
         return text if self.chance(probability) else ""
 
     def size(self, names: str, extents: Sequence[int]) -> str:
-        """A parameter with one of `names`, or a constant from `extents`."""
+        """A parameter or a struct's field with one of `names`, or a constant from `extents`."""
         name = self.pick(*names.split())
         if self._constant_sizes or (extents in (WINDOW, FEATURES) and self.chance(0.4)):
             self._preamble.append(f"#define {name.upper()} {self.pick(*extents)}")
             return name.upper()
+        if self._size_prefix and self._layout != "nested":
+            self._size_fields.append(name)
+            return self._size_prefix + name
         self._parameters.append(f"int {name}")
         return name
 
@@ -125,6 +130,10 @@ class Draft:
         members = ", ".join(fields.split())
         self._preamble.append(f"typedef struct {{ {element or self.real} {members}; }} {name};")
         return name
+
+    def declare(self, text: str) -> None:
+        """Puts a helper function or a prototype before the function."""
+        self._preamble.append(text)
 
     def result(self, name: str, initial: str = "0", element: str | None = None) -> str:
         """A local variable whose last value leaves the function."""
@@ -207,9 +216,15 @@ class Draft:
     def translation_unit(self, function: str, nest: str) -> str:
         headers = [f"#include <{header}.h>" for header in ("math", "stdio", "stdlib")]
         macro = ["#define AT(row, col, width) ((row) * (width) + (col))"] if "AT(" in nest else []
-        signature = f"void {function}({', '.join(self._parameters)})"
+        preamble, parameters = list(self._preamble), list(self._parameters)
+        if self._size_fields:
+            preamble.append(f"struct shape {{ int {', '.join(self._size_fields)}; }};")
+            parameters.insert(
+                0, "struct shape shape" if self._size_prefix == "shape." else "struct shape *shape"
+            )
+        signature = f"void {function}({', '.join(parameters)})"
         definition = _block(signature, [*self._locals.values(), nest, *self._results])
-        return "\n".join([*headers, *macro, *self._preamble, "", definition, ""])
+        return "\n".join([*headers, *macro, *preamble, "", definition, ""])
 
 
 Family = Callable[[Draft], str]

@@ -128,6 +128,23 @@ def hash_each(d: Draft) -> str:
     return d.loop("i", n, d.let("h", key, "unsigned"), *mix, f"{out} = h;")
 
 
+def apply_helper(d: Draft) -> str:
+    value = d.expression(["v"], d.rng.randint(1, 6), d.pick(0.0, 0.0, 0.3))
+    d.declare(f"static inline {d.real} transfer({d.real} v) {{ return {value}; }}")
+    area = {"i": d.size("n count", SIGNAL)} if d.chance(0.5) else dict(zip("yx", d.image_size(), strict=True))
+    src, dst = (field(*area) for field in d.arrays("src dst", *area.values()))
+    return d.loops(area, f"{d.pick(src, dst)} {d.pick('=', '+=', '*=')} transfer({src});")
+
+
+def walk_pointers(d: Draft) -> str:
+    h, w = d.image_size()
+    src, dst = (d.array(name, h).name for name in ("src", "dst"))
+    rows = [d.let(row, f"{image} + y * {w}", f"{d.real} *") for row, image in (("in", src), ("out", dst))]
+    read, write = d.pick(("in[x]", "out[x]"), ("*in++", "*out++"), ("*(in + x)", "*(out + x)"))
+    value = d.expression(["v"], d.rng.randint(1, 4), d.pick(0.0, 0.3))
+    return d.loop("y", h, *rows, d.loop("x", w, d.let("v", read), f"{write} = {value};"))
+
+
 FAMILIES = (
     fill_or_copy,
     vector_update,
@@ -139,4 +156,6 @@ FAMILIES = (
     option_price,
     integrate_each,
     hash_each,
+    apply_helper,
+    walk_pointers,
 )

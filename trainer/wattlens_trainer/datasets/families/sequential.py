@@ -106,6 +106,25 @@ def converge(d: Draft) -> str:
     return d.repeat_while(test, f"{change} = ({residual} - {target}) / (2 * {x});", f"{x} -= {change};")
 
 
+def call_library(d: Draft) -> str:
+    frames, n = d.size("frames count", STEPS), d.size("n size", POINTS)
+    buffer = d.array("buffer", n)
+    stages = ["acquire", "process", "publish"][: d.pick(1, 2, 3)]
+    for stage in stages:
+        d.declare(f"int {stage}({d.real} *data, int length, int frame);")
+    first, *rest = (f"{stage}({buffer.name}, {n}, f)" for stage in stages)
+    start = d.pick(f"{first};", d.when(f"{first} < 0", d.pick("break;", "continue;", "exit(1);")))
+    return d.loop("f", frames, start, *(f"{call};" for call in rest))
+
+
+def follow_links(d: Draft) -> str:
+    d.declare(f"struct node {{ {d.real} value; struct node *next; }};")
+    node = d.scalar("node", "struct node *")
+    value = d.expression([f"{node}->value"], d.rng.randint(0, 3), 0.2)
+    visit = d.add(d.result("sum"), value) if d.chance(0.5) else f"{node}->value = {value} + 1;"
+    return d.repeat_while(d.pick(node, f"{node} != NULL"), visit, f"{node} = {node}->next;")
+
+
 FAMILIES = (
     running_total,
     feedback_filter,
@@ -118,4 +137,6 @@ FAMILIES = (
     print_or_randomise,
     checksum,
     converge,
+    call_library,
+    follow_links,
 )

@@ -114,4 +114,56 @@ def game_of_life(d: Draft) -> str:
     return _in_time(d, sweep, d.loops({"y": n, "x": m}, f"{old(*'yx')} = {new(*'yx')};"))
 
 
-FAMILIES = (heat_1d, jacobi_2d, diffusion_3d, wave_2d, staggered_fields, reaction_diffusion, game_of_life)
+def lattice_boltzmann(d: Draft) -> str:
+    h, w = d.image_size()
+    moves = [("", ""), *((dy, dx) for dy in ("", " - 1", " + 1") for dx in ("", " - 1", " + 1") if dy or dx)]
+    moves = moves if d.chance(0.6) else [(dy, dx) for dy, dx in moves if not (dy and dx)]
+    old, new = d.arrays("old next", len(moves), h, w)
+    omega = d.scalar("omega")
+
+    def momentum(axis: int) -> str:
+        return "".join(f" {move[axis][1]} f{q}" for q, move in enumerate(moves) if move[axis]).strip()
+
+    body = [d.let(f"f{q}", old(q, f"y{dy}", f"x{dx}")) for q, (dy, dx) in enumerate(moves)]
+    body.append(d.let("rho", " + ".join(f"f{q}" for q in range(len(moves)))))
+    body += [d.let("uy", f"({momentum(0)}) / rho"), d.let("ux", f"({momentum(1)}) / rho")]
+    for q, (dy, dx) in enumerate(moves):
+        drift = dy.replace("1", "3 * uy") + dx.replace("1", "3 * ux")
+        body.append(f"{new(q, 'y', 'x')} = f{q} + {omega} * ({d.coefficient()} * rho * (1{drift}) - f{q});")
+    return d.loops({"y": h, "x": w}, *body, margin=1)
+
+
+def gas_fluxes(d: Draft) -> str:
+    n = d.size("n cells", SIGNAL)
+    names = d.pick("rho mx e", "rho mx my e", "rho mx my mz e").split()
+    fields, gamma = [d.array(name, n) for name in names], d.scalar("ratio")
+    body = []
+    for side, cell in (("l", "i"), ("r", "i + 1")):
+        density, energy = fields[0](cell), fields[-1](cell)
+        kinetic = " + ".join(f"{field(cell)} * {field(cell)}" for field in fields[1:-1])
+        body += [
+            d.let(f"u{side}", f"{fields[1](cell)} / {density}"),
+            d.let(f"p{side}", f"({gamma} - 1) * ({energy} - ({kinetic}) / (2 * {density}))"),
+            d.let(
+                f"c{side}",
+                f"{d.call('fabs', f'u{side}')} + " + d.call("sqrt", f"{gamma} * p{side} / {density}"),
+            ),
+        ]
+    body.append(d.let("speed", d.call("fmax", "cl", "cr")))
+    for field in fields:
+        left, right, flux = field("i"), field("i + 1"), d.array(f"flux_{field.name}", n)("i")
+        body.append(f"{flux} = {d.number(0.5)} * ({left} * ul + {right} * ur - speed * ({right} - {left}));")
+    return d.loop("i", f"{n} - 1", *body)
+
+
+FAMILIES = (
+    heat_1d,
+    jacobi_2d,
+    diffusion_3d,
+    wave_2d,
+    staggered_fields,
+    reaction_diffusion,
+    game_of_life,
+    lattice_boltzmann,
+    gas_fluxes,
+)
