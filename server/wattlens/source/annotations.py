@@ -1,0 +1,47 @@
+"""Comments that speak to wattlens: `// wattlens: n=1920*1080, k=3` and `// wattlens: pure blend`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from wattlens.findings import Note
+from wattlens.source.preprocessor import Expanded
+from wattlens.source.size_text import SIZE_NAME, parse_size
+
+_ANNOTATION = re.compile(r"(?://+|/\*+)\s*wattlens\s*:\s*(.*?)\s*(?:\*+/)?", re.DOTALL)
+_ASSIGNMENT = re.compile(rf"({SIZE_NAME})\s*=\s*(.+?)[\s,;]*(?=(?<![\w.]){SIZE_NAME}\s*=|\Z)", re.DOTALL)
+
+
+@dataclass
+class Annotations:
+    sizes: list[tuple[int, int, dict[str, int]]] = field(default_factory=list)
+    """Each comment's start, its end, and what it sets."""
+    pure_functions: frozenset[str] = frozenset()
+    problems: list[Note] = field(default_factory=list)
+
+
+def read_annotations(expanded: Expanded) -> Annotations:
+    """`pure` counts in headers too; sizes count only in the file itself."""
+    found = Annotations()
+    for file in dict.fromkeys(expanded.with_headers()):
+        for start, comment in file.comments:
+            if not (match := _ANNOTATION.fullmatch(comment)):
+                continue
+            words = match[1].replace(",", " ").split()
+            if words[:1] == ["pure"] and len(words) > 1 and "=" not in match[1]:
+                found.pure_functions |= {word.split("::")[-1] for word in words[1:]}
+            elif file is expanded:
+                try:
+                    found.sizes.append((start, start + len(comment), _sizes(match[1])))
+                except ValueError as error:
+                    found.problems.append(
+                        Note("annotation", str(error), (file.map.location(start, start + len(comment)),))
+                    )
+    return found
+
+
+def _sizes(text: str) -> dict[str, int]:
+    if not _ASSIGNMENT.match(text):
+        raise ValueError("expected sizes, as in 'wattlens: n=1920*1080, k=3', or 'wattlens: pure NAME'")
+    return {name: parse_size(value) for name, value in _ASSIGNMENT.findall(text)}

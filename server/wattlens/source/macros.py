@@ -1,0 +1,197 @@
+"""Macro definitions and their expansion, by the standard's hide-set rules."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from wattlens.source.lexer import TOKEN
+
+_DEFINITION = re.compile(r"\s*([^\W\d][\w$]*)(?:\(([^)]*)\))?(.*)", re.DOTALL)
+_TOKEN_BUDGET = 200_000
+_NOTHING: frozenset[str] = frozenset()
+
+
+class RunawayMacroError(Exception):
+    pass
+
+
+class Token(NamedTuple):
+    text: str
+    spaced: bool = False
+    offset: int = -1
+    """Where the user wrote it, or -1 if it comes from a macro's body."""
+    hidden: frozenset[str] = _NOTHING
+
+
+_PLACEHOLDER = Token("")
+
+
+def tokenize(text: str) -> list[Token]:
+    return [Token(match[0], text[match.start() - 1].isspace()) for match in TOKEN.finditer(text)]
+
+
+@dataclass(frozen=True)
+class Macro:
+    name: str
+    parameters: tuple[str, ...] | None
+    variadic: bool
+    replacement: str
+
+    @staticmethod
+    def parse(definition: str) -> Macro | None:
+        """From what follows `#define`."""
+        match = _DEFINITION.match(definition)
+        if not match:
+            return None
+        name, listed, replacement = match.groups()
+        if listed is None:
+            return Macro(name, None, False, replacement.strip())
+        names = [part.strip() for part in listed.split(",")] if listed.strip() else []
+        variadic = bool(names) and names[-1].endswith("...")
+        if variadic:
+            names[-1] = names[-1][:-3].strip() or "__VA_ARGS__"
+        return Macro(name, tuple(names), variadic, replacement.strip())
+
+    @cached_property
+    def body(self) -> list[Token]:
+        return tokenize(self.replacement)
+
+
+class Expander:
+    """Expands one macro use. `more` gives the tokens that follow it, for a call's arguments."""
+
+    def __init__(self, macros: Mapping[str, Macro], builtin: Callable[[str], str]) -> None:
+        self._macros = macros
+        self._builtin = builtin
+        self._budget = _TOKEN_BUDGET
+
+    def expand(self, tokens: list[Token], more: Callable[[bool], Token | None] | None = None) -> list[Token]:
+        """`more(True)` must take the next token only if it is an opening parenthesis."""
+        pending = tokens[::-1]
+        output = []
+
+        def take(only_parenthesis: bool) -> Token | None:
+            if pending:
+                return pending.pop() if not only_parenthesis or pending[-1].text == "(" else None
+            return more(only_parenthesis) if more else None
+
+        while pending:
+            token = pending.pop()
+            macro = self._macros.get(token.text)
+            if macro is None or token.text in token.hidden:
+                output.append(token)
+                continue
+            if token.text in DYNAMIC_MACROS:
+                output.append(Token(self._builtin(token.text), token.spaced))
+                continue
+            hidden, arguments = token.hidden, {}
+            if macro.parameters is not None:
+                call = _read_call(take)
+                bound = _bind(macro, call) if call else None
+                if bound is None:
+                    output += [token, *call]
+                    continue
+                hidden, arguments = hidden & call[-1].hidden, bound
+            hidden |= {macro.name}
+            replaced = self._replace(macro, macro.body, arguments)
+            self._budget -= len(replaced) + 1
+            if self._budget < 0:
+                raise RunawayMacroError(macro.name)
+            if replaced:
+                replaced[0] = replaced[0]._replace(spaced=token.spaced)
+            pending.extend(Token(*made[:3], made.hidden | hidden) for made in reversed(replaced))
+        return output
+
+    def _replace(self, macro: Macro, body: list[Token], arguments: dict[str, list[Token]]) -> list[Token]:
+        rest = macro.parameters[-1] if macro.variadic and macro.parameters else None
+        output: list[Token] = []
+        at, paste = 0, False
+        while at < len(body):
+            token = body[at]
+            at += 1
+            following = body[at].text if at < len(body) else ""
+            if token.text == "##" and output:
+                paste = True
+                continue
+            if token.text == "#" and following in arguments:
+                piece = [Token(_stringify(arguments[following]))]
+                at += 1
+            elif token.text == "__VA_OPT__" and rest and following == "(":
+                end = _closing(body, at)
+                wanted = self.expand(arguments[rest])
+                piece = self._replace(macro, body[at + 1 : end], arguments) if wanted else []
+                at = end + 1
+            elif token.text in arguments:
+                raw = arguments[token.text]
+                piece = list(raw) if paste or following == "##" else self.expand(raw)
+            else:
+                piece = [token]
+            if piece:
+                piece[0] = piece[0]._replace(spaced=token.spaced)
+            if paste and token.text == rest and output[-1].text == ",":
+                # GNU: the comma of `, ##__VA_ARGS__` goes when there are no arguments.
+                output[-1:] = [output[-1], *piece] if piece else []
+            elif paste:
+                if piece:
+                    output[-1:] = [Token(output[-1].text + piece[0].text, output[-1].spaced), *piece[1:]]
+            else:
+                output += piece or [_PLACEHOLDER]
+            paste = False
+        return [token for token in output if token.text]
+
+
+DYNAMIC_MACROS = frozenset({"__LINE__", "__FILE__", "__COUNTER__"})
+
+
+def _read_call(take: Callable[[bool], Token | None]) -> list[Token]:
+    """The tokens from an opening parenthesis to its match, or as far as there are any."""
+    call: list[Token] = []
+    depth = 0
+    while token := take(not call):
+        call.append(token)
+        depth += (token.text == "(") - (token.text == ")")
+        if depth == 0:
+            break
+    return call
+
+
+def _closing(tokens: list[Token], opening: int) -> int:
+    depth = 0
+    for at in range(opening, len(tokens)):
+        depth += (tokens[at].text == "(") - (tokens[at].text == ")")
+        if depth == 0:
+            return at
+    return len(tokens)
+
+
+def _bind(macro: Macro, call: list[Token]) -> dict[str, list[Token]] | None:
+    if _closing(call, 0) == len(call):
+        return None
+    names = macro.parameters or ()
+    arguments: list[list[Token]] = [[]]
+    depth = 0
+    for token in call[1:-1]:
+        depth += (token.text == "(") - (token.text == ")")
+        if token.text == "," and depth == 0 and not (macro.variadic and len(arguments) == len(names)):
+            arguments.append([])
+        else:
+            arguments[-1].append(token)
+    if macro.variadic and len(arguments) == len(names) - 1:
+        arguments.append([])
+    if not names:
+        return {} if arguments == [[]] else None
+    return dict(zip(names, arguments, strict=True)) if len(arguments) == len(names) else None
+
+
+def _stringify(tokens: list[Token]) -> str:
+    parts = []
+    for token in tokens:
+        text = token.text
+        if text[-1] in "\"'":
+            text = text.replace("\\", "\\\\").replace('"', '\\"')
+        parts.append(" " + text if token.spaced and parts else text)
+    return '"' + "".join(parts) + '"'

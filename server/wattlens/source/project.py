@@ -1,0 +1,56 @@
+"""Finds the project's other files that may define a function."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from wattlens.settings import Settings
+from wattlens.source.flags import Flags, compiled_files, flags_for
+from wattlens.source.stamps import Stamp, stamp
+from wattlens.textfile import read_text
+
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu")
+_MAX_FILES = 500
+_DEFINED_NAME = re.compile(r"\b(\w+)\s*\((?:[^;{}()]|\([^;{}()]*\))*\)[\s\w]{0,80}(?::[^;{}]*)?\{")
+
+
+def flags_with(path: Path, settings: Settings) -> Flags:
+    flags = flags_for(path)
+    include_dirs = (*map(os.path.abspath, settings.include_dirs), *flags.include_dirs)
+    return replace(flags, include_dirs=include_dirs, defines=(*flags.defines, *settings.defines))
+
+
+def other_files(path: str, flags: Flags) -> list[str]:
+    """Those of the compilation database, nearest first; without one, the sources in the same folder."""
+    files = compiled_files(flags)
+    if not files:
+        try:
+            names = sorted(os.listdir(os.path.dirname(path)))
+        except OSError:
+            names = []
+        files = [
+            os.path.join(os.path.dirname(path), name)
+            for name in names
+            if name.lower().endswith(_SOURCE_SUFFIXES)
+        ]
+    if len(files) > _MAX_FILES:
+        files = sorted(files, key=lambda file: -len(os.path.commonprefix([file, path])))[:_MAX_FILES]
+    own = (path, os.path.realpath(path))
+    return [file for file in files if file not in own]
+
+
+def stamps_of(files: list[str]) -> dict[str, Stamp | None]:
+    return {file: stamp(file) for file in files}
+
+
+@lru_cache(maxsize=4 * _MAX_FILES)
+def names_defined_in(path: str, version: Stamp | None) -> frozenset[str]:
+    """A quick look at the raw text, to spare parsing files that cannot hold a definition."""
+    try:
+        return frozenset(_DEFINED_NAME.findall(read_text(Path(path)))) if version else frozenset()
+    except OSError:
+        return frozenset()

@@ -1,0 +1,168 @@
+"""One file with its headers, parsed: the way into this package."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from wattlens.findings import Location, Note
+from wattlens.ir.nodes import Function, Span
+from wattlens.source import chunks, lower_function
+from wattlens.source.flags import Flags
+from wattlens.source.languages import Language
+from wattlens.source.outline import Entry, LoopSite, Outline, has_word
+from wattlens.source.preprocessor import Expanded, HeaderCache, Preprocessor
+from wattlens.source.resolver import Index, Resolver, index_of
+
+_MAX_CACHED_HEADERS = 600
+
+
+class Placed(NamedTuple):
+    """An outline, and where its text starts in a file's expanded text."""
+
+    outline: Outline
+    start: int
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """A function with a body. Its spans count from the start of its outline."""
+
+    entry: Entry
+    start: int
+
+    @cached_property
+    def name(self) -> str:
+        return "::".join((*self.entry.namespace[len(self.entry.outline.namespace) :], self.entry.name))
+
+    @cached_property
+    def span(self) -> Span:
+        return self.entry.node.start_byte, self.entry.node.end_byte
+
+    @cached_property
+    def loops(self) -> list[LoopSite]:
+        start, end = self.span
+        return [site for site in self.entry.outline.loops if start <= site.span[0] < end]
+
+    @property
+    def text(self) -> str:
+        return self.entry.outline.text
+
+    @property
+    def interface(self) -> object:
+        return self.entry.interface
+
+    @property
+    def is_static(self) -> bool:
+        return has_word(self.entry.node, "static") and not self.entry.in_class
+
+    @property
+    def runs_on_gpu(self) -> bool:
+        return self.entry.outline.runs_on_gpu(self.entry)
+
+    @property
+    def is_unclosed(self) -> bool:
+        return self.entry.outline.unclosed > 0
+
+
+class Unit:
+    def __init__(
+        self,
+        expanded: Expanded,
+        placed: list[Placed],
+        headers: list[tuple[list[Placed], Index]],
+        flags: Flags,
+        language: Language,
+    ) -> None:
+        self.expanded = expanded
+        self.placed = placed
+        self.flags = flags
+        self.language = language
+        self._headers = headers
+        self.find_elsewhere: Callable[[str], list[tuple[Resolver, Entry]]] = lambda _: []
+
+    @cached_property
+    def resolver(self) -> Resolver:
+        indexes = [*(index for _, index in self._headers), index_of([one.outline for one in self.placed])]
+        return Resolver(self.expanded.path, indexes, lambda name: self.find_elsewhere(name))
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        return [Definition(entry, start) for outline, start in self.placed for entry in outline.definitions]
+
+    def outlines(self) -> Iterator[Outline]:
+        for placed in (*(placed for placed, _ in self._headers), self.placed):
+            for one in placed:
+                yield one.outline
+
+    def lower(self, definition: Definition) -> Function:
+        return lower_function.definition(definition.entry, self.resolver)
+
+    def original_range(self, start: int, span: Span) -> Span:
+        return self.expanded.map.original_range(start + span[0], start + span[1])
+
+    def locate(self, start: int, span: Span) -> Location:
+        """Where a span, counted from `start` in the expanded text, is in the saved file."""
+        return self.expanded.map.location(*self.original_range(start, span))
+
+    def written(self, start: int, span: Span) -> str:
+        """The text as the user wrote it."""
+        first, last = self.original_range(start, span)
+        return self.expanded.map.original[first:last]
+
+    def pragmas_before(self, offset: int) -> list[str]:
+        text = self.expanded.text
+        return [
+            pragma
+            for at, pragma in self.expanded.pragmas
+            if 0 <= offset - at < 2000 and not text[at:offset].strip()
+        ]
+
+    def problems(self) -> list[Note]:
+        found = list(self.expanded.problems)
+        if self.flags.problem:
+            found.append(Note("compile-flags", self.flags.problem))
+        for name, offset in dict(reversed(self.expanded.missing)).items():
+            line_end = (self.expanded.map.original + "\n").index("\n", offset)
+            message = f'"{name}" was not found, so verdicts may be less certain; add its folder with -I'
+            found.append(Note("missing-header", message, (self.expanded.map.location(offset, line_end),)))
+        for outline, start in self.placed:
+            if outline.unclosed or (outline.root.has_error and outline.has_loops):
+                message = "a closing brace is missing" if outline.unclosed else "this code does not parse"
+                found.append(Note("syntax-error", message, (self.locate(start, outline.first_error),)))
+        return sorted(found, key=lambda note: note.locations[0].line if note.locations else 0)
+
+
+class Reader:
+    """Reads units, reusing the headers and chunks that have not changed."""
+
+    def __init__(self) -> None:
+        self._headers: HeaderCache = {}
+        self._outlines: dict[str, dict[object, Outline]] = {}
+
+    def read(self, path: str, text: str, language: Language, flags: Flags) -> Unit:
+        if len(self._headers) > _MAX_CACHED_HEADERS:
+            self._headers.clear()
+            self._outlines.clear()
+        expanded = Preprocessor(language, flags, self._headers).run(path, text)
+        headers = []
+        for header in dict.fromkeys(expanded.with_headers()):
+            if header is not expanded and header.text.strip():
+                if header.parsed is None:
+                    placed = self._parse(header, language, f"included {header.path}")
+                    header.parsed = placed, index_of([one.outline for one in placed])
+                headers.append(header.parsed)
+        return Unit(expanded, self._parse(expanded, language, path), headers, flags, language)
+
+    def _parse(self, expanded: Expanded, language: Language, key: str) -> list[Placed]:
+        known, placed = self._outlines.get(key, {}), []
+        current: dict[object, Outline] = {}
+        for chunk in chunks.split(expanded.text):
+            identity = (chunk.text, chunk.namespace, language)
+            outline = known.get(identity) or Outline(chunk.text, chunk.namespace, chunk.unclosed, language)
+            current[identity] = outline
+            placed.append(Placed(outline, chunk.start))
+        self._outlines[key] = current
+        return placed
