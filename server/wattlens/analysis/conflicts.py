@@ -1,0 +1,305 @@
+"""Whether two accesses to one region can touch the same element in different iterations of a loop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import gcd
+
+from wattlens.analysis import solver
+from wattlens.analysis.regions import shared_steps
+from wattlens.analysis.trace import Access, LoopRun, Remark
+from wattlens.ir import conditions
+from wattlens.ir.conditions import (
+    FALSE,
+    TRUE,
+    Choice,
+    Condition,
+    Quotient,
+    all_of,
+    any_of,
+    compare,
+    condition_atoms,
+    conjuncts,
+    tests,
+    with_operands,
+)
+from wattlens.ir.poly import ZERO, Atom, Loops, Poly
+
+_MAX_TESTS_IN_GUARD = 12
+_NEIGHBOURING_ROWS = 3
+# A smaller constant factor is more likely an interleaving than a row's length.
+_LEAST_CONSTANT_ROW = 16
+
+
+@dataclass
+class Outcome:
+    conflicts: bool
+    assumptions: list[Remark] = field(default_factory=list)
+    doubt: Remark | None = None
+    """Why a conflict is only possible, not certain."""
+    relation: list[Condition] = field(default_factory=list)
+    """The pairs of iterations that conflict."""
+
+
+class Tester:
+    """For one loop. With `around`, the two iterations may also lie in different iterations of that outer loop."""
+
+    def __init__(self, loop: LoopRun, around: LoopRun | None = None) -> None:
+        self.loop = loop
+        self.varying: Loops = frozenset((around or loop).nest())
+        self._twins: dict[Atom, Poly] = {}
+        self._domains: dict[tuple[int, bool], list[tuple[Condition, set[Atom]]]] = {}
+        self.distance = self.twin(Poly.of(loop.counter)) - Poly.of(loop.counter)
+
+    def varies(self, value: Poly | Atom) -> bool:
+        return not self.varying.isdisjoint(value.loops)
+
+    def twin(self, poly: Poly) -> Poly:
+        """The same value in the second iteration."""
+        self._make_twins(poly.atoms)
+        return poly.substitute(self._twins)
+
+    def _twin_condition(self, condition: Condition) -> Condition:
+        self._make_twins(condition_atoms(condition))
+        return conditions.substitute(condition, self._twins)
+
+    def _make_twins(self, atoms: Iterable[Atom]) -> None:
+        for atom in sorted(atoms):
+            if atom not in self._twins and self.varies(atom):
+                definition = atom.definition
+                if isinstance(definition, Quotient):
+                    definition = Quotient(
+                        self.twin(definition.dividend), self.twin(definition.divisor), definition.floor
+                    )
+                elif isinstance(definition, Choice):
+                    condition, then, otherwise = definition
+                    definition = Choice(
+                        self._twin_condition(condition), self.twin(then), self.twin(otherwise)
+                    )
+                twin = Atom(
+                    atom.name,
+                    atom.kind,
+                    atom.loops,
+                    nonnegative=atom.nonnegative,
+                    maximum=atom.maximum,
+                    definition=definition,
+                )
+                self._twins[atom] = Poly.of(twin)
+
+    def _domain(self, access: Access, is_second: bool) -> list[tuple[Condition, set[Atom]]]:
+        key = (id(access.guard), is_second)
+        if key not in self._domains:
+            parts = [
+                part
+                for guard in (*access.guard, *(run.reached for run in access.nest))
+                for part in conjuncts(guard)
+            ]
+            small = [part for part in parts if sum(1 for _ in tests(part)) <= _MAX_TESTS_IN_GUARD]
+            renamed = map(self._twin_condition, small) if is_second else small
+            self._domains[key] = [(part, with_operands(condition_atoms(part))) for part in renamed]
+        return self._domains[key]
+
+    def test(self, first: Access, second: Access) -> Outcome:
+        steps = shared_steps(first.place.shape, second.place.shape)
+        if steps is None:
+            return Outcome(False)
+        pairs = [
+            (one, other)
+            for one, other in zip(first.place.path[:steps], second.place.path, strict=False)
+            if isinstance(one, Poly) and isinstance(other, Poly)
+        ]
+        if any(self._plainly_apart(one, other) for one, other in pairs):
+            return Outcome(False)
+        differences = [one - self.twin(other) for one, other in pairs]
+        domain = self._relevant(self._domain(first, False) + self._domain(second, True), differences)
+        outcome = Outcome(True)
+        for may_assume in (False, True):
+            splitter = _Splitter(self, domain, may_assume, first)
+            relation = [*map(splitter.is_zero, differences), *domain]
+            if may_assume and not splitter.assumptions:
+                break
+            if FALSE in relation or not solver.possible([*relation, compare("!=", self.distance, ZERO)]):
+                return Outcome(False, splitter.assumptions)
+            outcome = Outcome(True, [], splitter.doubt(), relation)
+        return outcome
+
+    def _plainly_apart(self, one: Poly, other: Poly) -> bool:
+        if one != other:
+            return (one - other).constant is not None and not self.varies(one)
+        slope, rest = one.split(self.loop.counter)
+        return bool(slope.constant) and not self.varies(rest)
+
+    def _relevant(
+        self, domain: list[tuple[Condition, set[Atom]]], differences: list[Poly]
+    ) -> list[Condition]:
+        """Guards on unrelated data can only hide a conflict by never holding, so they are left out."""
+        reached = with_operands(self.distance.atoms.union(*(difference.atoms for difference in differences)))
+        pending, kept = domain, []
+        while linked := [item for item in pending if not reached.isdisjoint(item[1])]:
+            pending = [item for item in pending if reached.isdisjoint(item[1])]
+            for condition, atoms in linked:
+                kept.append(condition)
+                reached |= atoms
+        return list(dict.fromkeys(kept))
+
+
+class _Splitter:
+    """Turns `difference == 0` into linear conditions, by splitting `row * stride + column` into its parts.
+
+    That is exact for any split in which the columns differ by less than the stride.
+    """
+
+    def __init__(self, tester: Tester, domain: list[Condition], may_assume: bool, access: Access) -> None:
+        self._tester = tester
+        self._domain = domain
+        self._may_assume = may_assume
+        self._access = access
+        self.assumptions: list[Remark] = []
+        self._equations: list[Poly] = []
+
+    def is_zero(self, difference: Poly) -> Condition:
+        splits = [(stride, *difference.divide(stride)) for stride in self._strides(difference)]
+        splits = [split for split in splits if split[1].terms]
+        for stride, row, column in splits:
+            if self._within(column, stride):
+                return all_of((self.is_zero(row), self.is_zero(column)))
+        for stride, row, column in splits:
+            if self._within(column, stride * _NEIGHBOURING_ROWS):
+                shifts = range(1 - _NEIGHBOURING_ROWS, _NEIGHBOURING_ROWS)
+                return any_of(
+                    all_of((self.is_zero(row - by), self.is_zero(column + stride * by))) for by in shifts
+                )
+        if self._may_assume:
+            for stride, row, column in sorted(
+                splits + self._constant_split(difference), key=lambda split: -max(map(len, split[0].terms))
+            ):
+                if assumption := self._assumption(stride, row, column):
+                    self.assumptions.append(assumption)
+                    return all_of((self.is_zero(row), self.is_zero(column)))
+        self._equations.append(difference)
+        return compare("==", difference, ZERO)
+
+    def _strides(self, difference: Poly) -> list[Poly]:
+        found: dict[Poly, None] = {}
+        for atom in sorted(filter(self._tester.varies, difference.atoms)):
+            stride, _ = difference.split(atom)
+            if stride.constant is None and not self._tester.varies(stride):
+                lead = max(stride.terms.items(), key=lambda term: (len(term[0]), term[0]))[1]
+                stride = stride if lead > 0 else -stride
+                common = gcd(*map(int, stride.terms.values()))
+                found.update({stride: None, stride.divide(Poly.of(common))[0]: None})
+        # A product of sizes, as between colour planes, is a multiple of each of them.
+        products = [
+            monomial for stride in (*found, difference) for monomial in stride.terms if len(monomial) > 1
+        ]
+        factors = {
+            atom for monomial in products if not any(map(self._tester.varies, monomial)) for atom in monomial
+        }
+        found.update(dict.fromkeys(map(Poly.of, sorted(factors))))
+        return sorted(found, key=lambda stride: max(map(len, stride.terms)))
+
+    def _within(self, column: Poly, stride: Poly, *more: Condition) -> bool:
+        outside = any_of((compare(">=", column, stride), compare("<=", column, -stride)))
+        return outside != TRUE and not solver.possible([outside, *self._domain, *more])
+
+    def _constant_split(self, difference: Poly) -> list[tuple[Poly, Poly, Poly]]:
+        """`a[i * 1024 + j]` with `j < n`, where only `n` can make a row too long."""
+        varying = {
+            monomial: value
+            for monomial, value in difference.terms.items()
+            if self._tester.varies(Poly({monomial: 1}))
+        }
+        length = max(map(abs, varying.values()), default=0)
+        if length < _LEAST_CONSTANT_ROW:
+            return []
+        stride = Poly.of(length)
+        row, column = difference.divide(stride)
+        rows_apart = round(column.terms.get((), 0) / length)
+        row, column = row + rows_apart, column - stride * rows_apart
+        open_ended = [atom for atom in column.atoms if atom.kind == "counter" and _has_open_limit(atom)]
+        at_start = (compare("==", Poly.of(atom), ZERO) for atom in open_ended)
+        return [(stride, row, column)] if open_ended and self._within(column, stride, *at_start) else []
+
+    def _assumption(self, stride: Poly, row: Poly, column: Poly) -> Remark | None:
+        """Only where the source says nothing that could make it false."""
+        name, spans = self._access.place.name, (self._access.span,)
+        if any(
+            atom.kind == "counter" or isinstance(atom.definition, Choice)
+            for atom in with_operands(stride.atoms)
+        ):
+            return None
+        if not self._tester.varies(row):
+            return None
+        if not column.terms:
+            return Remark("nonzero-stride", f"{stride!r} is not 0", spans)
+        atoms = with_operands(column.atoms)
+        is_shifted = any(
+            monomial and not self._tester.varies(Poly({monomial: 1})) for monomial in column.terms
+        )
+        if is_shifted or any(self._tester.varies(atom) and atom.kind in ("load", "opaque") for atom in atoms):
+            return None
+        if stride.constant is None and not is_free(stride, self._domain, atoms):
+            return None
+        return Remark("row-in-bounds", f"each row of {name} fits within its stride, {stride!r}", spans)
+
+    def doubt(self) -> Remark | None:
+        name, varies = self._access.place.name, self._tester.varies
+        bounded = with_operands(atom for condition in self._domain for atom in condition_atoms(condition))
+        for equation in self._equations:
+            atoms = sorted(with_operands(equation.atoms))
+            if data := [atom for atom in atoms if varies(atom) and atom.kind in ("load", "opaque")]:
+                return Remark(
+                    "indirect",
+                    f"the element of {name} that it uses depends on {data[0].name}, which may repeat a value; "
+                    "it is parallel if no two iterations use the same one",
+                )
+            known = {
+                monomial
+                for condition in self._domain
+                for test in tests(condition)
+                for monomial in test.poly.terms
+            }
+            is_product = any(
+                len(monomial) > 1 and (monomial not in known or any(map(varies, monomial)))
+                for monomial in equation.terms
+            )
+            if is_product or any(varies(atom) and not _is_linear(atom) for atom in atoms):
+                return Remark(
+                    "subscript",
+                    f"the subscripts of {name} could not be shown to differ between iterations; "
+                    "an assert that relates the loop's bounds to the stride may settle it",
+                )
+            if free := [
+                atom for atom in atoms if atom.kind in ("input", "load", "opaque") and atom not in bounded
+            ]:
+                return Remark(
+                    "offset",
+                    f"whether iterations share an element of {name} depends on {free[0].name}; "
+                    "an assert on its range may settle it",
+                )
+        return None
+
+
+def is_free(stride: Poly, guards: Iterable[Condition], taken: set[Atom]) -> bool:
+    """Whether nothing ties some part of a stride to the loop's bounds."""
+    tied = set(taken)
+    for test in (test for guard in guards for test in tests(guard)):
+        if len(atoms := with_operands(test.poly.atoms)) > 1:
+            tied |= atoms
+    return any(atom.kind != "derived" and atom not in tied for atom in with_operands(stride.atoms))
+
+
+def _has_open_limit(counter: Atom) -> bool:
+    (loop,) = counter.loops
+    assert isinstance(loop, LoopRun)
+    rooms = [with_operands(room.atoms) for room, _ in loop.limits]
+    return bool(rooms) and all(
+        atoms and all(atom.kind in ("input", "load") for atom in atoms) for atoms in rooms
+    )
+
+
+def _is_linear(atom: Atom) -> bool:
+    if isinstance(atom.definition, Quotient):
+        return atom.definition.divisor.constant is not None
+    return atom.kind == "counter" or isinstance(atom.definition, Choice)

@@ -1,0 +1,106 @@
+"""Trip counts and extents as plain polynomials, for pricing. Unlike the verdicts' values, these are approximate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from fractions import Fraction
+
+from wattlens.analysis.trace import LoopRun
+from wattlens.ir.conditions import Choice, Quotient, with_operands
+from wattlens.ir.poly import ONE, Atom, Poly
+
+
+def loop_of(counter: Atom) -> LoopRun:
+    (loop,) = counter.loops
+    assert isinstance(loop, LoopRun)
+    return loop
+
+
+def _follows_a_counter(poly: Poly) -> bool:
+    return any(atom.kind == "counter" for atom in with_operands(poly.atoms))
+
+
+class Counts:
+    """For the loops of one function."""
+
+    def __init__(self) -> None:
+        self._smooth: dict[Atom, Poly] = {}
+        self._trips: dict[LoopRun, Poly] = {}
+        self.guesses: dict[Atom, LoopRun] = {}
+        """Stand-ins for the trip counts that depend on data."""
+
+    def smooth(self, poly: Poly) -> Poly:
+        """Without rounding, and without clamping at borders."""
+        derived = [atom for atom in poly.atoms if atom.kind == "derived"]
+        return poly.substitute({atom: self._smooth_atom(atom) for atom in derived}) if derived else poly
+
+    def _smooth_atom(self, atom: Atom) -> Poly:
+        if atom not in self._smooth:
+            result = Poly.of(atom)
+            match atom.definition:
+                case Quotient(dividend, divisor, _) if divisor.constant:
+                    result = self.smooth(dividend) * Fraction(1, divisor.constant)
+                case Choice(_, then, otherwise) if then.constant is None or otherwise.constant is None:
+                    sides = sorted(
+                        (then, otherwise),
+                        key=lambda side: (not _follows_a_counter(side), side.constant is not None),
+                    )
+                    if _follows_a_counter(sides[0]) or sides[1].constant == 0:
+                        result = self.smooth(sides[0])
+            self._smooth[atom] = result
+        return self._smooth[atom]
+
+    def trips(self, loop: LoopRun) -> Poly:
+        """In terms of sizes and of outer loops' counters."""
+        if loop not in self._trips:
+            self._trips[loop] = self._count(loop)
+        return self._trips[loop]
+
+    def _count(self, loop: LoopRun) -> Poly:
+        counts = []
+        for exact_room, stride in loop.limits:
+            room, by = self.smooth(exact_room), stride.constant
+            if by and room.constant is not None:
+                return Poly.of(max(0, room.constant // by + 1))
+            if by:
+                counts.append((room + 1) * Fraction(1, by))
+            else:
+                quotient = Quotient(room + stride, stride, True)
+                counts.append(
+                    Poly.of(
+                        Atom(
+                            f"({room + 1!r})/({stride!r})",
+                            "derived",
+                            room.loops | stride.loops,
+                            definition=quotient,
+                        )
+                    )
+                )
+        is_from_data = (
+            counts
+            and any(atom.kind == "load" and _follows_a_counter(Poly.of(atom)) for atom in counts[0].atoms)
+            and (sum(atom.kind == "load" and bool(atom.loops) for atom in counts[0].atoms) > 1)
+        )
+        if counts and not is_from_data:
+            return counts[0]
+        guess = Atom("iterations" if not loop.outer else f"iterations_{len(loop.outer)}", "input")
+        self.guesses[guess] = loop
+        return Poly.of(guess)
+
+    def iterations(self, loop: LoopRun, root: LoopRun) -> Poly:
+        """Of `loop`, in one run of `root`, if every branch leads there."""
+        total = ONE
+        for run in reversed((*loop.outer[len(root.outer) :], loop)):
+            total = total.sum_over(run.counter, self.trips(run))
+        return total
+
+    def extent(self, offset: Poly, loops: Iterable[LoopRun]) -> Poly:
+        """How many values a sum of counters takes. `loops` run from outer to inner."""
+        inner_first = list(loops)[::-1]
+        return self._highest(offset, inner_first) + self._highest(-offset, inner_first) + 1
+
+    def _highest(self, offset: Poly, inner_first: list[LoopRun]) -> Poly:
+        for loop in inner_first:
+            slope, rest = offset.split(loop.counter)
+            offset = rest + slope * (self.trips(loop) - 1) if sum(slope.terms.values()) > 0 else rest
+        return offset

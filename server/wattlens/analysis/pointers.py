@@ -1,0 +1,94 @@
+"""Pointer arithmetic, casts and comparisons."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from wattlens.analysis.regions import Address, Place, Region
+from wattlens.analysis.values import NOWHERE
+from wattlens.ir.poly import ZERO, Poly
+from wattlens.ir.types import VOID, Scalar, Struct, Type, same_layout
+
+
+class Pointers:
+    """Gives equal casts the same region, so that accesses through them can be compared."""
+
+    def __init__(self) -> None:
+        self._views: dict[Hashable, Region] = {}
+
+    def moved(self, address: Address, offset: Poly) -> Address:
+        if not offset.terms:
+            return address
+        region, path = address.place
+        is_lone_variable = region.symbol is not None and len(path) == 1
+        last = path[-1]
+        if isinstance(last, str) or is_lone_variable:
+            # It leaves the object that it pointed to, for its neighbours.
+            return Address(Place(self._view(address.place, address.unit), (offset,)), address.unit)
+        return Address(Place(region, (*path[:-1], last + offset)), address.unit)
+
+    def cast(self, address: Address, to: Type) -> Address:
+        place, unit = address
+        if to == VOID or place.region is NOWHERE or _interchangeable(unit, to):
+            return address
+        if isinstance(unit, Scalar) and unit.bits == 8 and (rows := _pitched(place)):
+            stride, row = rows
+            start = Place(place.region, (*place.path[:-1], stride))
+            outer = place.subscripts[: place.region.rows]
+            key = (place.region, place.path[place.region.rows : -1], stride, to)
+            if key not in self._views:
+                loops = Place(place.region, start.path[place.region.rows :]).loops
+                self._views[key] = _like(place, loops, len(outer) + 1)
+                self._views[key].pitch = stride
+            return Address(Place(self._views[key], (*outer, row, ZERO)), to)
+        return Address(Place(self._view(place, to), (ZERO,)), to)
+
+    def _view(self, place: Place, unit: Type) -> Region:
+        if (place, unit) not in self._views:
+            self._views[place, unit] = _like(place, place.loops, 0)
+        return self._views[place, unit]
+
+
+def distance(first: Address, second: Address) -> Poly | None:
+    (region, path), (other_region, other_path) = first.place, second.place
+    if region is not other_region or path[:-1] != other_path[:-1]:
+        return None
+    last, other_last = path[-1], other_path[-1]
+    return last - other_last if isinstance(last, Poly) and isinstance(other_last, Poly) else None
+
+
+def _like(place: Place, moves_in: frozenset[Hashable], rows: int) -> Region:
+    base = place.region
+    return Region(
+        place.name,
+        base.roots,
+        moves_in,
+        base.private_in,
+        restrict=base.restrict,
+        rows=rows,
+        parent=base.parent,
+    )
+
+
+def _interchangeable(unit: Type, to: Type) -> bool:
+    if isinstance(unit, Struct) and isinstance(to, Struct):
+        # A base class's fields are its derived class's too.
+        return same_layout(unit, to) or unit.derives_from(to) or to.derives_from(unit)
+    return same_layout(unit, to)
+
+
+def _pitched(place: Place) -> tuple[Poly, Poly] | None:
+    """(stride, row) for a byte offset that is a row number times a stride."""
+    offset = place.path[-1]
+    if not isinstance(offset, Poly) or not offset.terms:
+        return None
+    for atom in sorted(offset.atoms, key=lambda atom: (len(atom.loops), -atom.serial)):
+        row, rest = offset.split(atom)
+        if (
+            atom.kind != "counter"
+            and not rest.terms
+            and atom not in row.atoms
+            and not row.loops <= atom.loops
+        ):
+            return Poly.of(atom), row
+    return None
