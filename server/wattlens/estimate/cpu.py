@@ -1,0 +1,177 @@
+"""How long loops take on the CPU: the larger of what the core and what the memory need, body by body."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from wattlens.analysis.facts import Facts
+from wattlens.analysis.trace import LoopRun
+from wattlens.analysis.work import Stream
+from wattlens.estimate.device import Device
+from wattlens.estimate.scale import LINE_BYTES, Scale, path
+
+# Assumed: how much slower a core runs the same loop than at -O2.
+_SLOWDOWN = {"-O0": 5.0, "-Og": 1.5, "-O1": 1.3}
+_VECTORISING = ("-O3", "-Ofast")
+_FORK_S = 5e-6
+_PARALLEL_EFFICIENCY = 0.9
+_LOOP_EXIT_CYCLES = 4
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """How the project builds a function."""
+
+    optimisation: str = "-O2"
+    fast_math: bool = False
+    parallel: frozenset[LoopRun] = frozenset()
+    """The loops that an OpenMP pragma spreads over all cores."""
+    simd: frozenset[LoopRun] = frozenset()
+
+    def describe(self, loops: Iterable[LoopRun], device: Device) -> str:
+        flags = self.optimisation + (
+            " -ffast-math" if self.fast_math and self.optimisation != "-Ofast" else ""
+        )
+        is_parallel = any(self.parallel.intersection((*loop.outer, *loop.nest())) for loop in loops)
+        return f"{flags} with OpenMP on {device.cpu_cores} cores" if is_parallel else f"{flags} on one core"
+
+
+class CpuCost(NamedTuple):
+    seconds: float = 0.0
+    core_seconds: float = 0.0
+    dram_bytes: float = 0.0
+
+    def plus(self, other: CpuCost) -> CpuCost:
+        return CpuCost(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+
+class CpuModel:
+    def __init__(self, facts: Facts, scale: Scale, device: Device, baseline: Baseline) -> None:
+        self._facts, self._scale, self._device, self._baseline = facts, scale, device, baseline
+        self._working_sets: dict[LoopRun, float] = {}
+        self._bodies: dict[tuple[LoopRun, LoopRun], tuple[float, float]] = {}
+
+    def cost(self, bodies: Iterable[LoopRun], root: LoopRun, parallel: Iterable[LoopRun]) -> CpuCost:
+        """Of the bodies' own statements in one run of `root`, with the outermost of `parallel` on all cores."""
+        device, scale, spread = self._device, self._scale, set(parallel)
+        total = CpuCost()
+        for body in bodies:
+            seconds, dram_bytes = self._body(body, root)
+            shared = next((loop for loop in (*body.outer, body) if loop in spread), None)
+            cores = min(device.cpu_cores, max(1.0, scale.trips(shared))) if shared else 1
+            if cores > 1:
+                seconds = max(
+                    seconds / (cores * _PARALLEL_EFFICIENCY), dram_bytes / (device.cpu_all_cores_gbs * 1e9)
+                )
+                seconds += _FORK_S * scale.entries(body, root) if body is shared else 0
+            total = total.plus(CpuCost(seconds, seconds * cores, dram_bytes))
+        return total
+
+    def _body(self, loop: LoopRun, root: LoopRun) -> tuple[float, float]:
+        if (loop, root) not in self._bodies:
+            device, scale = self._device, self._scale
+            cycles = (
+                scale.iterations(loop, root) * self._cycles(loop)
+                + scale.entries(loop, root) * _LOOP_EXIT_CYCLES
+            )
+            cycles *= _SLOWDOWN.get(self._baseline.optimisation, 1.0)
+            cache_cycles = dram_s = dram_bytes = 0.0
+            for stream in self._facts.work.streams(loop):
+                moving = [
+                    stride
+                    for run in reversed(path(loop, root))
+                    if (stride := scale.strides(stream).get(run)) and scale.trips(run) >= 16
+                ]
+                is_streaming = not moving or moving[0] <= LINE_BYTES
+                from_cache = self._traffic(stream, root, device.cpu_l1_kib * 1024)
+                from_dram = self._traffic(stream, root, device.cpu_cache_kib * 1024)
+                dram_bytes += from_dram
+                if is_streaming:
+                    cache_cycles += from_cache / device.cpu_cache_bytes_per_cycle
+                    dram_s += from_dram / (device.cpu_core_gbs * 1e9)
+                else:
+                    cache_cycles += from_cache / LINE_BYTES * device.cpu_cache_miss_cycles
+                    dram_s += (
+                        from_dram
+                        / LINE_BYTES
+                        * device.cpu_dram_latency_ns
+                        * 1e-9
+                        / device.cpu_parallel_misses
+                    )
+            hertz = device.cpu_max_mhz * 1e6
+            self._bodies[loop, root] = max(cycles / hertz, cache_cycles / hertz, dram_s), dram_bytes
+        return self._bodies[loop, root]
+
+    def _cycles(self, loop: LoopRun) -> float:
+        """For one iteration, with all data in the first-level cache."""
+        device, operations = self._device, loop.operations
+        streams = self._facts.work.streams(loop)
+        accesses = sum(stream.stores + stream.loads * stream.moves_in(loop) for stream in streams)
+        reals = operations["f32"] + operations["f64"]
+        instructions = reals + operations["int"] + accesses + 2 * operations["branch"] + 2
+        cycles = max(
+            instructions / device.cpu_ipc,
+            reals / device.cpu_fp_per_cycle,
+            accesses / device.cpu_accesses_per_cycle,
+        )
+        cycles += device.cpu_div_cycles * (
+            operations["f32_div"] + operations["int_div"] + 1.6 * operations["f64_div"]
+        )
+        cycles += device.cpu_math_cycles * (operations["f32_math"] + 1.3 * operations["f64_math"])
+        cycles += device.cpu_branch_cycles * operations["branch"]
+        if loop.inner:
+            return cycles
+        verdict = self._facts.judgement(loop).verdict
+        may_reorder = self._baseline.fast_math or loop in self._baseline.simd or not reals
+        if self._is_vectorised(loop, streams) and (
+            verdict == "parallel" or (verdict == "reduction" and may_reorder)
+        ):
+            widest = max((stream.element_bytes for stream in streams), default=4)
+            return (
+                cycles * max(widest, 8 if operations["f64"] else 4 if reals else 2) / device.cpu_vector_bytes
+            )
+        if verdict in ("reduction", "dependent") and reals and self._scale.trips(loop) >= 16:
+            # Each iteration waits for the last one's result.
+            return max(cycles, device.cpu_fp_latency_cycles)
+        return cycles
+
+    def _is_vectorised(self, loop: LoopRun, streams: list[Stream]) -> bool:
+        if self._baseline.optimisation not in _VECTORISING and loop not in self._baseline.simd:
+            return False
+        is_dense = all(
+            self._scale.strides(stream).get(loop, 0) <= 4 * stream.element_bytes for stream in streams
+        )
+        return (
+            is_dense
+            and self._scale.trips(loop) >= 8
+            and not (loop.operations["f32_math"] or loop.operations["f64_math"])
+        )
+
+    def _traffic(self, stream: Stream, root: LoopRun, capacity: float) -> float:
+        """Bytes that miss a cache. Data are reused across the iterations of a loop if one iteration's data fit."""
+        if self._footprint(root) <= capacity:
+            return 0.0
+        loops = path(stream.loop, root)
+        first = next(
+            at for at, loop in enumerate(loops) if loop is stream.loop or self._working_set(loop) <= capacity
+        )
+        missed = self._scale.touched(stream, loops[first:]) * self._scale.entries(loops[first], root)
+        if stream.scattered_in and self._scale.touched(stream, loops) > capacity:
+            missed = self._scale.iterations(stream.loop, root) * LINE_BYTES / 2
+        return missed * min(1.0, stream.loads + stream.stores) * (2 if stream.loads and stream.stores else 1)
+
+    def _working_set(self, loop: LoopRun) -> float:
+        return sum(map(self._footprint, loop.inner))
+
+    def _footprint(self, loop: LoopRun) -> float:
+        if loop not in self._working_sets:
+            by_array: dict[object, float] = {}
+            for stream in self._facts.work.all_streams(loop):
+                key = (stream.region, stream.shape)
+                by_array[key] = max(
+                    by_array.get(key, 0.0), self._scale.touched(stream, path(stream.loop, loop))
+                )
+            self._working_sets[loop] = sum(by_array.values())
+        return self._working_sets[loop]

@@ -1,0 +1,318 @@
+"""Chooses what to offload in one function, and puts figures on it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from wattlens.analysis.facts import Facts
+from wattlens.analysis.trace import LoopRun, Obstacle
+from wattlens.analysis.verdicts import Judgement
+from wattlens.estimate import sizes as size_roles
+from wattlens.estimate.cpu import Baseline
+from wattlens.estimate.device import Device
+from wattlens.estimate.pricing import Price, Pricer
+from wattlens.findings import BreakEven, Estimate, GainClass, Range, Size
+from wattlens.ir.poly import Atom
+from wattlens.plan.kernels import Plan, are_neighbours, joined, plan
+
+# Assumed, as factors either way: no set of CPU-against-GPU energies exists to derive them from.
+_TIME_SPREAD = 2.0
+_ENERGY_SPREAD = 2.3
+_DOUBT_SPREAD = 1.5
+_TINY_S = 20e-6
+_MEMORY_SHARE = 0.5
+_BREAK_EVEN_REACH = 1 << 12
+_BREAK_EVEN_PRECISION = 1.1
+
+
+@dataclass(frozen=True)
+class Offer:
+    plan: Plan
+    estimate: Estimate
+    is_candidate: bool
+    fits_memory: bool
+
+
+class Offloading:
+    """What does not depend on the device or on given sizes is worked out once."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self._plans: dict[LoopRun, Plan | None] = {}
+
+    def plan(self, loop: LoopRun) -> Plan | None:
+        if loop not in self._plans:
+            self._plans[loop] = plan(loop, self.facts)
+        return self._plans[loop]
+
+    def overruled(self, judgements: Mapping[LoopRun, Judgement]) -> Offloading:
+        return Offloading(self.facts.overruled(judgements))
+
+    @cached_property
+    def has_open_sizes(self) -> bool:
+        return bool(self.atoms(tuple(self.facts.nests)))
+
+    @cached_property
+    def defaults(self) -> tuple[dict[str, int], set[str]]:
+        return size_roles.defaults(self.facts)
+
+    def atoms(self, roots: tuple[LoopRun, ...]) -> list[Atom]:
+        counts = self.facts.work.counts
+        return size_roles.open_atoms(counts.trips(loop) for root in roots for loop in root.nest())
+
+    def sizes(self, nest: LoopRun, given: Mapping[str, Size]) -> dict[str, Size]:
+        found = {}
+        for atom in self.atoms((nest,)):
+            default = (
+                Size(self.defaults[0].get(atom.name, 1), "assumed")
+                if atom.hint is None
+                else Size(atom.hint, "constant")
+            )
+            default = (
+                default
+                if default.value > 0 or default.origin == "assumed"
+                else Size(self.defaults[0].get(atom.name, 1), "assumed")
+            )
+            found[atom.name] = size_roles.given_size(atom.name, given) or default
+        strides = (
+            stride for stream in self.facts.work.all_streams(nest) for stride in stream.strides.values()
+        )
+        for atom in size_roles.open_atoms(strides):
+            if size := size_roles.given_size(atom.name, given):
+                found.setdefault(atom.name, size)
+        return found
+
+
+class Chooser:
+    """For one function on one device. `given` holds the known sizes for each nest."""
+
+    def __init__(
+        self,
+        offloading: Offloading,
+        given: Mapping[LoopRun, Mapping[str, Size]],
+        device: Device,
+        baseline: Baseline,
+    ) -> None:
+        self._offloading, self._device = offloading, device
+        self._facts = offloading.facts
+        self.sizes = {nest: offloading.sizes(nest, given[nest]) for nest in self._facts.nests}
+        self._pricers = {nest: self._fitted(nest, baseline) for nest in self._facts.nests}
+        self._prices: dict[LoopRun, Price] = {}
+
+    def _fitted(self, nest: LoopRun, baseline: Baseline) -> Pricer:
+        """Shrinks the assumed extents until the nest's data fit the device."""
+        sizes = self.sizes[nest]
+        free = [
+            name
+            for name, size in sizes.items()
+            if size.origin == "assumed" and name in self._offloading.defaults[1]
+        ]
+        arrays = self._facts.work.arrays(nest) if free else []
+        while True:
+            pricer = Pricer(
+                self._facts, {name: size.value for name, size in sizes.items()}, self._device, baseline
+            )
+            needed = sum(max(map(pricer.scale.value, use.bytes)) for use in arrays)
+            if needed <= _MEMORY_SHARE * self._memory or all(sizes[name].value == 1 for name in free):
+                return pricer
+            sizes.update({name: Size(max(1, sizes[name].value // 2), "assumed") for name in free})
+
+    @property
+    def _memory(self) -> float:
+        return self._device.mem_gib * (1 << 30)
+
+    def _pricer(self, loop: LoopRun) -> Pricer:
+        return self._pricers[loop.outer[0] if loop.outer else loop]
+
+    def is_tiny(self, nest: LoopRun) -> bool:
+        pricer = self._pricer(nest)
+        if any(size.origin == "assumed" for size in self.sizes[nest].values()):
+            return False
+        calls_unknown_code = any(
+            type(event) is Obstacle and event.remark.code == "unknown-call" for event in nest.events
+        )
+        if calls_unknown_code:
+            return sum(pricer.scale.iterations(loop, nest) for loop in nest.nest()) <= 16
+        return pricer.cpu((nest,), frozenset()).seconds < _TINY_S
+
+    def offers(self) -> dict[LoopRun, Offer]:
+        """For the candidates, and for each nest's outermost loop."""
+        chosen = [one for nest in self._facts.nests for one in self._best(nest)[1]]
+        offers = {}
+        for region in self._regions(self._facts.nests, chosen):
+            offer = self._offer(region, is_chosen=True)
+            offers.update(dict.fromkeys(region.roots, offer))
+        for nest in self._facts.nests:
+            plans = [one for loop in nest.nest() if loop.is_own and (one := self._offloading.plan(loop))]
+            if nest in offers or not plans:
+                continue
+            if plans[0].roots[0] is nest:
+                offers[nest] = self._offer(plans[0], is_chosen=False)
+            else:
+                # It cannot keep data on the GPU itself, so it shows the figures of its best inner loop.
+                inner = max(plans, key=lambda one: (one in chosen, self._price(one).cpu_j))
+                offers[nest] = replace(
+                    offers.get(inner.roots[0]) or self._offer(inner, is_chosen=False), is_candidate=False
+                )
+        return offers
+
+    def _price(self, one: Plan) -> Price:
+        if len(one.roots) > 1:
+            sizes = {name: size.value for name, size in self._sizes_of(one).items()}
+            return self._pricer(one.roots[0]).at(sizes).price(one)
+        if one.roots[0] not in self._prices:
+            self._prices[one.roots[0]] = self._pricer(one.roots[0]).price(one)
+        return self._prices[one.roots[0]]
+
+    def _sizes_of(self, one: Plan) -> dict[str, Size]:
+        return {
+            name: size for root in one.roots for name, size in self.sizes[(root.outer or (root,))[0]].items()
+        }
+
+    def _saving(self, one: Plan) -> float:
+        price = self._price(one)
+        return max(0.0, price.saved_j) if price.device_bytes <= self._memory else 0.0
+
+    def _best(self, loop: LoopRun) -> tuple[float, list[Plan]]:
+        """The most energy that can be saved in one run of `loop`, and how."""
+        scale = self._pricer(loop).scale
+        inner = [(run, self._best(run)) for run in loop.inner if run.is_own]
+        saved = sum(scale.entries(run, loop) * best[0] for run, best in inner)
+        whole = self._offloading.plan(loop)
+        if whole and self._saving(whole) > 0 and self._saving(whole) >= 0.99 * saved:
+            return self._saving(whole), [whole]
+        return saved, [one for _, best in inner for one in best[1]]
+
+    def _regions(self, siblings: list[LoopRun], chosen: list[Plan]) -> list[Plan]:
+        """Joins neighbours that save more together, even where none pays alone."""
+        regions: list[Plan] = []
+        chain: list[Plan] = []
+        for loop in siblings:
+            one = self._offloading.plan(loop)
+            is_split = one not in chosen and any(loop in other.roots[0].outer for other in chosen)
+            if chain and not (
+                one
+                and not is_split
+                and are_neighbours(joined(chain), one, self._facts)
+                and self._agree(chain, one)
+            ):
+                regions += self._best_run(chain, chosen)
+                chain = []
+            if one and not is_split:
+                chain.append(one)
+            else:
+                regions += self._regions([run for run in loop.inner if run.is_own], chosen)
+        return regions + self._best_run(chain, chosen)
+
+    def _agree(self, chain: list[Plan], following: Plan) -> bool:
+        known = self._sizes_of(joined(chain))
+        return all(known.get(name, size) == size for name, size in self._sizes_of(following).items())
+
+    def _best_run(self, chain: list[Plan], chosen: list[Plan]) -> list[Plan]:
+        """Drops loops from the ends of a chain while that saves more."""
+        first, last = 0, len(chain)
+
+        def saving(start: int, end: int) -> float:
+            price = self._price(joined(chain[start:end]))
+            outside = sum(map(self._saving, chain[:start] + chain[end:]))
+            return outside + (price.saved_j if price.device_bytes <= self._memory else -math.inf)
+
+        while last - first > 1:
+            trimmed = max(
+                ((first, last), (first + 1, last), (first, last - 1)), key=lambda ends: saving(*ends)
+            )
+            if trimmed == (first, last):
+                break
+            first, last = trimmed
+        if last - first < 2 or saving(first, last) <= sum(map(self._saving, chain)):
+            return [one for one in chain if one in chosen]
+        rest = [one for one in chain[:first] + chain[last:] if one in chosen]
+        return [*rest, joined(chain[first:last])]
+
+    def _offer(self, one: Plan, is_chosen: bool) -> Offer:
+        price, pricer, device = self._price(one), self._pricer(one.roots[0]), self._device
+        sizes = self._sizes_of(one)
+        pricer = (
+            pricer.at({name: size.value for name, size in sizes.items()}) if len(one.roots) > 1 else pricer
+        )
+        safe = frozenset(
+            loop for root in one.roots for loop in root.nest() if self._facts.judgement(loop).is_safe
+        )
+        guessed = self._facts.work.counts.guesses
+        gain = price.cpu_j / price.gpu_j
+        estimate = Estimate(
+            evidence="estimated",
+            gain_class=gain_class(gain, device),
+            energy_gain=_around(gain, _ENERGY_SPREAD),
+            speedup=_around(price.cpu.seconds / price.gpu_s, _TIME_SPREAD),
+            resident_energy_gain=price.cpu_j / price.resident_j,
+            cpu_s=price.cpu.seconds,
+            cpu_one_core_s=(one_core_s := pricer.cpu(one.roots, frozenset()).seconds),
+            cpu_all_cores_s=min(one_core_s, pricer.cpu(one.roots, safe).seconds),
+            kernel_s=price.kernel_s,
+            launch_s=price.launch_s,
+            transfer_s=price.transfer_s,
+            host_s=price.host_s,
+            cpu_j=price.cpu_j,
+            gpu_j=price.gpu_j,
+            transfer_bytes=round(price.transfer_bytes),
+            threads=round(price.threads),
+            launches=round(price.launches),
+            bound_by=price.bound_by,
+            sizes=sizes,
+            break_even=self._break_even(one, pricer, gain > 1),
+            baseline=pricer.baseline.describe(one.roots, device),
+            power_mode=device.power_mode,
+        )
+        if any(
+            atom in guessed and sizes[atom.name].origin == "assumed"
+            for atom in self._offloading.atoms(one.roots)
+        ):
+            estimate = doubted(estimate)
+        return Offer(one, estimate, is_chosen, price.device_bytes <= self._memory)
+
+    def _break_even(self, one: Plan, pricer: Pricer, pays: bool) -> BreakEven | None:
+        """Along the largest open size, by bisection."""
+        values = pricer.scale.sizes
+        names = [atom.name for atom in self._offloading.atoms(one.roots)]
+        if not names:
+            return None
+        name = max(names, key=lambda size: (size in self._offloading.defaults[1], values[size]))
+
+        def price_at(value: int) -> Price:
+            return pricer.at({**values, name: value}).price(one)
+
+        low, high = (0, values[name]) if pays else (values[name], max(values[name], 1) * _BREAK_EVEN_REACH)
+        if not pays:
+            high = max(high, 1 << 20)
+            if price_at(high).saved_j <= 0:
+                return None
+        while high > max(low * _BREAK_EVEN_PRECISION, low + 1):
+            middle = min(high - 1, max(low + 1, round(math.sqrt(low * high))))
+            low, high = (low, middle) if price_at(middle).saved_j > 0 else (middle, high)
+        return BreakEven(name, high) if pays or price_at(high).device_bytes <= self._memory else None
+
+
+def gain_class(gain: float, device: Device) -> GainClass:
+    return "none" if gain <= 1 else "high" if gain > device.high_gain_threshold else "moderate"
+
+
+def _around(value: float, spread: float) -> Range:
+    return Range(value, value / spread, value * spread)
+
+
+def doubted(estimate: Estimate) -> Estimate:
+    """Wider, and asking for a profile."""
+
+    def widened(known: Range) -> Range:
+        return Range(known.value, known.low / _DOUBT_SPREAD, known.high * _DOUBT_SPREAD)
+
+    return replace(
+        estimate,
+        energy_gain=widened(estimate.energy_gain),
+        speedup=widened(estimate.speedup),
+        suggest_profile=True,
+    )

@@ -1,0 +1,150 @@
+"""Time and energy of a plan against the loops that it replaces."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from wattlens.analysis.facts import Facts
+from wattlens.analysis.trace import LoopRun
+from wattlens.estimate.cpu import Baseline, CpuCost, CpuModel
+from wattlens.estimate.device import Device
+from wattlens.estimate.gpu import kernel_cost
+from wattlens.estimate.scale import Scale
+from wattlens.findings import Bound
+from wattlens.plan.kernels import Plan
+
+# Assumed: the share of its power that a clocked GPU draws while it only waits for memory.
+_GPU_FLOOR = 0.4
+_SHORTEST_S = 1e-9
+
+
+@dataclass(frozen=True)
+class Price:
+    cpu: CpuCost
+    cpu_j: float
+    kernel_s: float
+    launch_s: float
+    transfer_s: float
+    host_s: float
+    resident_j: float
+    """All but the copies."""
+    transfer_j: float
+    transfer_bytes: float
+    device_bytes: float
+    threads: float
+    launches: float
+    bound_by: Bound
+
+    @property
+    def gpu_s(self) -> float:
+        return self.kernel_s + self.launch_s + self.transfer_s + self.host_s
+
+    @property
+    def gpu_j(self) -> float:
+        return self.resident_j + self.transfer_j
+
+    @property
+    def saved_j(self) -> float:
+        return self.cpu_j - self.gpu_j
+
+
+class Pricer:
+    """For one function at one set of sizes."""
+
+    def __init__(self, facts: Facts, sizes: Mapping[str, int], device: Device, baseline: Baseline) -> None:
+        self.facts, self.device, self.baseline = facts, device, baseline
+        self.scale = Scale(facts.work, sizes)
+        self._cpu = CpuModel(facts, self.scale, device, baseline)
+
+    def at(self, sizes: Mapping[str, int]) -> Pricer:
+        return Pricer(self.facts, sizes, self.device, self.baseline)
+
+    def cpu(self, roots: tuple[LoopRun, ...], parallel: frozenset[LoopRun]) -> CpuCost:
+        total = CpuCost()
+        for root in roots:
+            total = total.plus(self._cpu.cost(root.nest(), root, parallel))
+        return total._replace(seconds=max(total.seconds, _SHORTEST_S))
+
+    def price(self, plan: Plan) -> Price:
+        device, scale = self.device, self.scale
+        cpu = self.cpu(plan.roots, self.baseline.parallel)
+        host = CpuCost()
+        for loop in plan.host:
+            host = host.plus(self._cpu.cost([loop], _root_of(loop, plan), ()))
+        by_bound: dict[Bound, float] = defaultdict(float)
+        launches = read_backs = kernel_j = threads = 0.0
+        for kernel in plan.kernels:
+            root = _root_of(kernel.root, plan)
+            times = (
+                scale.entries(kernel.root, root) if kernel.is_whole else scale.iterations(kernel.root, root)
+            )
+            cost = kernel_cost(kernel, scale, device)
+            by_bound[cost.bound_by] += times * cost.seconds
+            launches += times * (2 if kernel.reduced else 1)
+            read_backs += times * bool(kernel.reduced)
+            threads = max(threads, cost.threads)
+            # The host's core spins while it waits.
+            watts = (
+                device.idle_w
+                + device.cpu_core_w / 2
+                + device.gpu_w * (_GPU_FLOOR + (1 - _GPU_FLOOR) * cost.activity)
+            )
+            kernel_j += times * (watts * cost.seconds + self._dram_j(cost.dram_bytes))
+        kernel_s = sum(by_bound.values())
+        copies, transfer_bytes, device_bytes = self._copies(plan)
+        launch_s = (launches * device.launch_us + read_backs * device.copy_latency_us) * 1e-6
+        transfer_s = transfer_bytes / (device.copy_gbs * 1e9) + copies * device.copy_latency_us * 1e-6
+        waiting_w = device.idle_w + device.cpu_core_w + device.gpu_w * _GPU_FLOOR / 2
+        parts: dict[Bound, float] = {"launch": launch_s, "copies": transfer_s, "host": host.seconds}
+        parts[max(by_bound, key=by_bound.__getitem__)] = kernel_s
+        return Price(
+            cpu=cpu,
+            cpu_j=self._cpu_j(cpu),
+            kernel_s=kernel_s,
+            launch_s=launch_s,
+            transfer_s=transfer_s,
+            host_s=host.seconds,
+            resident_j=self._capped(kernel_j, kernel_s) + waiting_w * launch_s + self._cpu_j(host),
+            transfer_j=waiting_w * transfer_s
+            + self._dram_j(transfer_bytes * (2 if device.unified_memory else 1)),
+            transfer_bytes=transfer_bytes,
+            device_bytes=device_bytes,
+            threads=threads,
+            launches=launches,
+            bound_by=max(parts, key=parts.__getitem__),
+        )
+
+    def _copies(self, plan: Plan) -> tuple[int, float, float]:
+        """How many copies, their bytes, and the bytes held on the GPU."""
+        held: dict[object, float] = {}
+        inbound: set[object] = set()
+        outbound: set[object] = set()
+        for _, use in plan.arrays:
+            key = (use.region, use.name)
+            if use.is_read and key not in held:
+                inbound.add(key)
+            if use.is_written:
+                outbound.add(key)
+            held[key] = max(held.get(key, 0.0), *map(self.scale.value, use.bytes))
+        moved = [held[key] for keys in (inbound, outbound) for key in keys]
+        return len(moved), sum(sorted(moved)), sum(held.values())
+
+    def _cpu_j(self, cost: CpuCost) -> float:
+        device = self.device
+        dram_j = self._dram_j(cost.dram_bytes) if device.unified_memory else 0.0
+        return self._capped(
+            device.idle_w * cost.seconds + device.cpu_core_w * cost.core_seconds + dram_j, cost.seconds
+        )
+
+    def _dram_j(self, moved_bytes: float) -> float:
+        return self.device.dram_w * moved_bytes / (self.device.mem_bandwidth_gbs * 1e9)
+
+    def _capped(self, joules: float, seconds: float) -> float:
+        """A module's power limit covers all its parts; a card's covers only the card."""
+        return min(joules, self.device.power_max_w * seconds) if self.device.unified_memory else joules
+
+
+def _root_of(loop: LoopRun, plan: Plan) -> LoopRun:
+    return next(root for root in plan.roots if root is loop or root in loop.outer)
