@@ -87,6 +87,8 @@ class Estimate:
     power_mode: str
     region: tuple[int, ...] = ()
     """Lines of the neighbouring loops priced together with this one, itself included; empty if alone."""
+    inner_line: int | None = None
+    """Set on a loop that cannot itself be offloaded: the figures are those of the inner loop on this line."""
     suggest_profile: bool = False
     """The CNN disagrees with the cost model, or a trip count had to be guessed. The range is wider."""
 

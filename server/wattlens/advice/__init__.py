@@ -1,0 +1,1 @@
+"""The parts of `wattlens.advisor`: caches, call sites, and facts to findings."""

@@ -1,0 +1,199 @@
+"""What the calls in a file say about a function's sizes, and about what its verdicts assume."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+from wattlens.advice.document import Document
+from wattlens.analysis.regions import could_overlap_unseen, may_share
+from wattlens.analysis.trace import CallSite, LoopRun
+from wattlens.analysis.verdicts import Judgement
+from wattlens.analysis.work import Work
+from wattlens.estimate.scale import Scale
+from wattlens.estimate.sizes import given_size, open_atoms
+from wattlens.findings import Size
+from wattlens.ir.nodes import Span
+from wattlens.source.unit import Definition, Unit
+
+_MAX_DEPTH = 4
+_ABOUT_OVERLAP = ("overlap", "offset", "subscript", "indirect")
+
+
+class InContext(NamedTuple):
+    """A loop judged again, with the arguments of one call."""
+
+    caller: Definition
+    call: Span
+    judgement: Judgement
+
+
+class Callers:
+    def __init__(
+        self, unit: Unit, document: Document, stated: Callable[[Definition, int], Mapping[str, Size]]
+    ) -> None:
+        """`stated` gives the sizes that the user has set for an offset in a function."""
+        self._unit, self._document, self._stated = unit, document, stated
+        self._calls: dict[Definition, list[tuple[Definition, CallSite]]] = {}
+        self._sizes: dict[Definition, dict[str, Size]] = {}
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[Definition]]:
+        definitions = self._unit.definitions
+        names = {definition.entry.name for definition in definitions}
+        found = defaultdict(list)
+        for definition in definitions:
+            for name in names & definition.entry.outline.words:
+                if name != definition.entry.name:
+                    found[name].append(definition)
+        return found
+
+    def calls_to(self, callee: Definition) -> list[tuple[Definition, CallSite]]:
+        if callee not in self._calls:
+            self._calls[callee] = [
+                (caller, call)
+                for caller in self._mentions.get(callee.entry.name, ())
+                if (facts := self._document.study(self._unit, caller).facts)
+                for call in facts.calls
+                if call.function.name == callee.name and call.function.interface == callee.interface
+            ]
+        return self._calls[callee]
+
+    def sizes(self, callee: Definition, depth: int = 0) -> dict[str, Size]:
+        """From the call that passes the most known sizes, and of those the largest."""
+        if callee not in self._sizes:
+            self._sizes[callee] = {}
+            options = [self._passed(caller, call, depth) for caller, call in self.calls_to(callee)]
+            best = max(
+                options,
+                key=lambda sizes: (len(sizes), math.prod(max(1, value) for value in sizes.values())),
+                default={},
+            )
+            self._sizes[callee] = {name: Size(value, "call-site") for name, value in best.items()}
+        return self._sizes[callee]
+
+    def _passed(self, caller: Definition, call: CallSite, depth: int) -> dict[str, int]:
+        passed = {name: value for name, poly in call.sizes.items() if (value := poly.constant) is not None}
+        open_ = {name: poly for name, poly in call.sizes.items() if name not in passed and not poly.loops}
+        if open_:
+            known = {
+                **(self.sizes(caller, depth + 1) if depth < _MAX_DEPTH else {}),
+                **self._stated(caller, call.span[0]),
+            }
+            for name, poly in (
+                open_.items()
+                if known or any(atom.hint for poly in open_.values() for atom in poly.atoms)
+                else ()
+            ):
+                found = {
+                    atom.name: size.value if (size := given_size(atom.name, known)) else atom.hint
+                    for atom in open_atoms([poly])
+                }
+                values = {key: value for key, value in found.items() if value is not None}
+                if len(values) == len(found):
+                    passed[name] = int(Scale(Work(), values).value(poly))
+        return {name: value for name, value in passed.items() if value >= 0}
+
+    def _chains(
+        self, callee: Definition, via: tuple[Definition, ...] = ()
+    ) -> Iterator[tuple[Definition, CallSite, frozenset[str]]]:
+        """Each call that leads to `callee`, with the functions on the way."""
+        via = (*via, callee)
+        for caller, call in self.calls_to(callee):
+            yield caller, call, frozenset(one.name for one in via)
+        if len(via) < _MAX_DEPTH - 1:
+            for caller in dict.fromkeys(caller for caller, _ in self.calls_to(callee)):
+                if caller not in via:
+                    yield from self._chains(caller, via)
+
+    def contexts(self, callee: Definition, codes: set[str]) -> dict[Span, list[InContext]]:
+        """By loop, for the calls whose arguments could refute an assumption of these kinds."""
+        suspects = dict.fromkeys(
+            (caller, followed)
+            for caller, call, followed in self._chains(callee)
+            if ("no-overlap" in codes and _may_overlap(call, callee))
+            or (codes - {"no-overlap", "no-wrap"} and _ties_sizes(call))
+        )
+        found: dict[Span, list[InContext]] = defaultdict(list)
+        for caller, followed in suspects:
+            for loop, context in self._judged(caller, callee, followed):
+                if context.judgement.dependences or any(
+                    doubt.code in _ABOUT_OVERLAP for doubt in context.judgement.doubts
+                ):
+                    found[loop.node.span].append(context)
+        return found
+
+    def proved_apart(self, callee: Definition) -> set[Span]:
+        """The loops of a static function that need no `no-overlap`, because every call passes separate objects."""
+        calls = self.calls_to(callee) if callee.is_static else []
+        if (
+            not calls
+            or not all(_are_apart(call) for _, call in calls)
+            or not self._is_only_called(callee, calls)
+        ):
+            return set()
+        by_loop: dict[Span, list[InContext]] = defaultdict(list)
+        for caller in dict.fromkeys(caller for caller, _ in calls):
+            for loop, context in self._judged(caller, callee, frozenset((callee.name,))):
+                by_loop[loop.node.span].append(context)
+        every_call = {(caller, call.span) for caller, call in calls}
+        return {
+            span
+            for span, contexts in by_loop.items()
+            if every_call <= {(context.caller, context.call) for context in contexts}
+            and all(
+                one.judgement.is_safe
+                and all(remark.code != "no-overlap" for remark in one.judgement.assumptions)
+                for one in contexts
+            )
+        }
+
+    def _is_only_called(self, callee: Definition, calls: list[tuple[Definition, CallSite]]) -> bool:
+        name = callee.entry.name
+        outlines = [outline for outline in self._unit.outlines() if name in outline.words]
+        mentions = sum(len(re.findall(rf"\b{re.escape(name)}\b", outline.text)) for outline in outlines)
+        declarations = sum(entry.name == name for outline in outlines for entry in outline.entries)
+        return mentions - declarations == len({(caller, call.span) for caller, call in calls})
+
+    def _judged(
+        self, caller: Definition, callee: Definition, followed: frozenset[str]
+    ) -> Iterator[tuple[LoopRun, InContext]]:
+        facts = self._document.study(self._unit, caller, followed).facts
+        for nest in facts.trace.loops if facts else ():
+            for loop in nest.nest():
+                if (
+                    facts
+                    and not loop.is_own
+                    and loop.function.text == callee.text
+                    and loop.function.name == callee.name
+                ):
+                    yield loop, InContext(caller, loop.site, facts.judgement(loop))
+
+
+def _may_overlap(call: CallSite, callee: Definition) -> bool:
+    words = callee.entry.outline.words
+    is_used_directly = any(
+        region.symbol and region.symbol.storage == "global" and region.name in words
+        for region in call.pointers
+    )
+    return is_used_directly or any(may_share(one, other) for one, other in combinations(call.pointers, 2))
+
+
+def _are_apart(call: CallSite) -> bool:
+    return not any(
+        may_share(one, other) or could_overlap_unseen(one, other)
+        for one, other in combinations(call.pointers, 2)
+    )
+
+
+def _ties_sizes(call: CallSite) -> bool:
+    """Whether the arguments fix a stride, or fix it relative to another size."""
+    sizes = list(call.sizes.values())
+    return any(size.constant is not None for size in sizes) or any(
+        (one - other).constant for one, other in combinations(sizes, 2)
+    )

@@ -1,0 +1,86 @@
+"""What is kept about one file from edit to edit, and what an edit invalidates."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from wattlens.advice.figures import Figures
+from wattlens.analysis.facts import Facts
+from wattlens.analysis.machine import BudgetSpentError
+from wattlens.estimate.offloading import Offloading
+from wattlens.ir.nodes import Span
+from wattlens.source.outline import Entry, Outline
+from wattlens.source.stamps import Stamp
+from wattlens.source.unit import Definition, Unit
+
+
+@dataclass
+class Studied:
+    """One function's analysis, with what was worked out from it."""
+
+    facts: Facts | None
+    """None if it is too much work."""
+    entered: set[str]
+    offloading: Offloading | None = None
+    described: tuple[object, dict[Span, Figures]] = (None, {})
+    """The last description, and all that it rests on besides the facts."""
+
+
+@dataclass
+class Document:
+    conditions: Hashable = None
+    """The language, flags and annotations under which the rest holds."""
+    outlines: set[Outline] = field(default_factory=set)
+    studied: dict[tuple[Entry, frozenset[str]], Studied] = field(default_factory=dict)
+    elsewhere: dict[str, Stamp | None] = field(default_factory=dict)
+    """The project's other files, if any was consulted, and the headers of those that were read."""
+    other_files: list[str] = field(default_factory=list)
+    pure_functions: frozenset[str] = frozenset()
+
+    def update(self, unit: Unit) -> None:
+        """Forgets the functions that the changes since the last unit can affect."""
+        current = set(unit.outlines())
+        removed, added = self.outlines - current, current - self.outlines
+        self.outlines = current
+        if not self.studied or not (removed or added):
+            return
+        same_interface = {outline.interface for outline in removed} & {outline.interface for outline in added}
+        redeclared = [outline for outline in removed | added if outline.interface not in same_interface]
+        affected = _mentioning(redeclared, current) | removed
+        old_texts = {outline.text for outline in affected}
+        self.studied = {
+            key: studied
+            for key, studied in self.studied.items()
+            if key[0].outline not in affected and studied.entered.isdisjoint(old_texts)
+        }
+
+    def study(self, unit: Unit, definition: Definition, followed: frozenset[str] = frozenset()) -> Studied:
+        key = (definition.entry, followed)
+        if key not in self.studied:
+            try:
+                facts = Facts(unit.lower(definition), self.pure_functions, followed)
+                self.studied[key] = Studied(facts, facts.trace.entered, Offloading(facts))
+            except (BudgetSpentError, RecursionError):
+                self.studied[key] = Studied(None, {outline.text for outline in self.outlines})
+        return self.studied[key]
+
+
+def _mentioning(changed: list[Outline], outlines: set[Outline]) -> set[Outline]:
+    """The outlines that name something which `changed` declare, at any remove."""
+    found: set[Outline] = set()
+    while changed:
+        names = {
+            name
+            for outline in changed
+            for entry in outline.entries
+            for name in (entry.name, *entry.namespace[-1:])
+        }
+        if any(name.startswith("operator") for name in names):
+            # An operator is used without being named.
+            return outlines
+        mentioning = [outline for outline in outlines - found if not names.isdisjoint(outline.words)]
+        found.update(mentioning)
+        # A function's body is no part of its interface; those that enter it are found by its text.
+        changed = [outline for outline in mentioning if not names.isdisjoint(outline.interface_words)]
+    return found

@@ -1,0 +1,210 @@
+"""Turns what is known of a file's functions into findings on their loops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from wattlens.advice import openmp
+from wattlens.advice.callers import Callers, InContext
+from wattlens.advice.document import Document, Studied
+from wattlens.advice.figures import Figures, figures
+from wattlens.advice.given_sizes import StatedSizes
+from wattlens.analysis.trace import LoopRun, Remark
+from wattlens.analysis.verdicts import TOO_COMPLEX, Judgement
+from wattlens.estimate.cpu import Baseline
+from wattlens.estimate.device import Device
+from wattlens.findings import Loop, Note
+from wattlens.ir.nodes import Span
+from wattlens.source.outline import LoopSite
+from wattlens.source.unit import Definition, Unit
+
+_UNCLOSED = Remark("syntax-error", "its function lacks a closing brace")
+_NOT_REACHED = Remark("not-reached", "it is never reached, or lies in code that is not understood")
+_NOT_PARSED = Remark("syntax-error", "it lies in code that does not parse")
+
+
+class LoopFinder:
+    def __init__(
+        self, unit: Unit, document: Document, stated: StatedSizes, device: Device, use_models: bool
+    ) -> None:
+        self._unit, self._document, self._stated = unit, document, stated
+        self._device, self._use_models = device, use_models
+        self._callers = Callers(unit, document, stated.at)
+
+    def loops(self) -> Iterator[Loop]:
+        definitions = self._unit.definitions
+        for outline, start in self._unit.placed:
+            if outline.has_loops:
+                own = [one for one in definitions if one.start == start and one.loops]
+                found = {site: loop for definition in own for site, loop in self._of_function(definition)}
+                for site in outline.loops:
+                    reason = _NOT_PARSED if outline.root.has_error else _NOT_REACHED
+                    yield found.get(site) or self._loop(
+                        start, outline.text, "", site, Judgement(doubts=[reason])
+                    )
+
+    def _of_function(self, definition: Definition) -> Iterator[tuple[LoopSite, Loop]]:
+        studied = None if definition.is_unclosed else self._document.study(self._unit, definition)
+        facts = studied and studied.facts
+        runs = {
+            run.node.span: run for nest in (facts.nests if facts else ()) for run in nest.nest() if run.is_own
+        }
+        judgements = {span: facts.judgement(run) for span, run in runs.items()} if facts else {}
+        refuted = self._apply_call_sites(definition, judgements)
+        priced = {}
+        if studied and facts and not definition.runs_on_gpu:
+            priced = self._figures(definition, studied, runs, {span: judgements[span] for span in refuted})
+        missing = (
+            _UNCLOSED
+            if studied is None
+            else TOO_COMPLEX
+            if facts is None
+            else _NOT_PARSED
+            if definition.entry.node.has_error
+            else _NOT_REACHED
+        )
+        for site in definition.loops:
+            judgement = judgements.get(site.span) or Judgement(doubts=[missing])
+            loop = self._loop(definition.start, definition.text, definition.name, site, judgement)
+            if context := refuted.get(site.span):
+                call = self._unit.locate(context.caller.start, context.call)
+                reason = loop.reasons[0]
+                message = f"as called on line {call.line}, {reason.message}"
+                loop = replace(loop, reasons=(Note(reason.code, message, (*reason.locations, call)),))
+            if loop.verdict == "dependent":
+                loop = replace(loop, warnings=self._race_warnings(definition, site, loop))
+            if definition.runs_on_gpu:
+                loop = replace(loop, in_kernel=True)
+            yield (
+                site,
+                self._with_figures(loop, priced[site.span], definition) if site.span in priced else loop,
+            )
+
+    def _apply_call_sites(
+        self, definition: Definition, judgements: dict[Span, Judgement]
+    ) -> dict[Span, InContext]:
+        """Replaces the judgements whose assumptions a call refutes or proves. Returns the refuting calls."""
+        assuming = {span: one for span, one in judgements.items() if one.is_safe and one.assumptions}
+        if not assuming or not self._callers.calls_to(definition):
+            return {}
+        codes = {remark.code for one in assuming.values() for remark in one.assumptions}
+        contexts, proved = self._callers.contexts(definition, codes), self._callers.proved_apart(definition)
+        refuted = {}
+        for span, judgement in assuming.items():
+            if span in contexts:
+                context = refuted[span] = max(contexts[span], key=lambda one: bool(one.judgement.dependences))
+                reason = [context.judgement.reasons[0]._replace(spans=judgement.assumptions[0].spans)]
+                judgements[span] = (
+                    Judgement(dependences=reason)
+                    if context.judgement.dependences
+                    else Judgement(doubts=reason)
+                )
+            elif span in proved:
+                judgements[span] = replace(
+                    judgement, assumptions=[one for one in judgement.assumptions if one.code != "no-overlap"]
+                )
+        return refuted
+
+    def _figures(
+        self,
+        definition: Definition,
+        studied: Studied,
+        runs: dict[Span, LoopRun],
+        refuted: dict[Span, Judgement],
+    ) -> dict[Span, Figures]:
+        unit, flags, offloading = self._unit, self._unit.flags, studied.offloading
+        assert offloading is not None
+        passed = self._callers.sizes(definition) if offloading.has_open_sizes else {}
+        given = {
+            nest: {**passed, **self._stated.at(definition, nest.node.span[0])}
+            for nest in offloading.facts.nests
+        }
+        pragmas = (
+            {run: unit.pragmas_before(definition.start + span[0]) for span, run in runs.items()}
+            if flags.openmp is not False
+            else {}
+        )
+        baseline = Baseline(
+            flags.optimisation or "-O2",
+            flags.fast_math,
+            frozenset(run for run, listed in pragmas.items() if openmp.shares_work(listed)),
+            frozenset(run for run, listed in pragmas.items() if openmp.asks_for_simd(listed)),
+        )
+        key = (given, baseline, self._device, unit.written(definition.start, definition.span), refuted)
+        if studied.described[0] != key:
+            if refuted:
+                offloading = offloading.overruled(
+                    {runs[span]: judgement for span, judgement in refuted.items()}
+                )
+
+            def written(span: Span) -> str:
+                return unit.written(definition.start, span)
+
+            studied.described = (
+                key,
+                figures(
+                    offloading, given, self._device, baseline, written, definition.span, self._use_models
+                ),
+            )
+        return studied.described[1]
+
+    def _loop(self, start: int, text: str, function: str, site: LoopSite, judgement: Judgement) -> Loop:
+        locate = self._unit.locate
+        header = locate(start, (site.span[0], site.header_end))
+
+        def notes(remarks: list[Remark]) -> tuple[Note, ...]:
+            return tuple(
+                Note(code, message, tuple(locate(start, span) for span in spans) or (header,))
+                for code, message, spans in remarks
+            )
+
+        return Loop(
+            line=header.line,
+            column=header.column,
+            end_line=locate(start, site.span).end_line,
+            function=function,
+            depth=site.depth,
+            verdict=judgement.verdict,
+            header=header,
+            assumptions=notes(judgement.assumptions) if judgement.is_safe else (),
+            reasons=notes(judgement.reasons),
+            reductions=tuple(judgement.reduced) if judgement.is_safe else (),
+            source=text[slice(*site.span)],
+        )
+
+    def _race_warnings(self, definition: Definition, site: LoopSite, loop: Loop) -> tuple[Note, ...]:
+        def within(span: Span) -> list[str]:
+            return [
+                text for at, text in self._unit.expanded.pragmas if span[0] < at - definition.start < span[1]
+            ]
+
+        own = self._unit.pragmas_before(definition.start + site.span[0])
+        warning = (
+            openmp.race_warning(loop.reasons[0], own, within(definition.span), within(site.span))
+            if own
+            else None
+        )
+        return (warning,) if warning else ()
+
+    def _with_figures(self, loop: Loop, one: Figures, definition: Definition) -> Loop:
+        estimate, reasons = one.estimate, loop.reasons
+        lines = tuple(self._unit.locate(definition.start, span).line for span in one.priced)
+        if estimate and not any(loop.source == definition.text[slice(*span)] for span in one.priced):
+            estimate = replace(estimate, inner_line=lines[0])
+        if estimate and len(lines) > 1:
+            estimate = replace(estimate, region=lines)
+        if not one.fits_memory:
+            message = (
+                f"its data do not fit in the {self._device.mem_gib:g} GiB of the {self._device.short_name}"
+            )
+            reasons = (*reasons, Note("device-memory", message, (loop.header,)))
+        return replace(
+            loop,
+            tiny=one.tiny,
+            candidate=one.candidate,
+            cnn=one.cnn,
+            effort=one.effort,
+            estimate=estimate,
+            reasons=reasons,
+        )

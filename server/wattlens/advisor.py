@@ -1,0 +1,132 @@
+"""The one way in: sources and settings in, findings out. It only ever reads."""
+
+from __future__ import annotations
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+
+from wattlens.advice.document import Document
+from wattlens.advice.given_sizes import StatedSizes
+from wattlens.advice.loops import LoopFinder
+from wattlens.estimate.device import load_device
+from wattlens.findings import FileFindings, Note
+from wattlens.settings import Settings
+from wattlens.source import project
+from wattlens.source.annotations import read_annotations
+from wattlens.source.languages import Language, language_of
+from wattlens.source.outline import Entry, has_word
+from wattlens.source.resolver import Resolver
+from wattlens.source.stamps import Stamp, stamp
+from wattlens.source.unit import Reader, Unit
+from wattlens.textfile import normalise, read_text
+
+_MAX_DOCUMENTS = 16
+_MAX_OTHER_UNITS = 64
+# Lowering and running recurse once for each level of nesting, through every call that is followed.
+_RECURSION_LIMIT = 6000
+
+
+class Advisor:
+    """Keeps what it has worked out by function, so that an edit redoes only what it touched."""
+
+    def __init__(self, use_models: bool = True) -> None:
+        self._use_models = use_models
+        self._reader = Reader()
+        self._documents: dict[str, Document] = {}
+        self._other_units: dict[tuple[object, ...], Unit] = {}
+        self.consulted: dict[str, Stamp | None] = {}
+        """Every path that the last analysis read or looked for, as it found it."""
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+
+    def analyze(
+        self, path: Path, settings: Settings, text: str | None = None, language: Language | None = None
+    ) -> FileFindings:
+        """`text` stands in for the file's contents. Raises InputError for a bad device."""
+        device = load_device(settings.device)
+        absolute = os.path.abspath(path)
+        self.consulted = {absolute: stamp(absolute)}
+        try:
+            text = _read_source(path) if text is None else normalise(text)
+        except OSError as error:
+            return FileFindings(str(path), (Note("unreadable", f"{path} cannot be read: {error.strerror}"),))
+        flags = project.flags_with(Path(absolute), settings)
+        language = language or language_of(path, text)
+        unit = self._reader.read(str(path), text, language, flags)
+        annotations = read_annotations(unit.expanded)
+        document = self._document(absolute, (language, flags, annotations.pure_functions), unit)
+        document.pure_functions = annotations.pure_functions
+        if language != "opencl":
+            unit.find_elsewhere = partial(self._find_elsewhere, absolute, unit, settings, document)
+        stated = StatedSizes(unit, annotations, settings.sizes)
+        loops = tuple(LoopFinder(unit, document, stated, device, self._use_models).loops())
+        self.consulted.update({**unit.expanded.stamps, **document.elsewhere})
+        dependencies = sorted(
+            file for file, version in self.consulted.items() if version and file != absolute
+        )
+        return FileFindings(str(path), (*unit.problems(), *annotations.problems), loops, tuple(dependencies))
+
+    def _document(self, path: str, conditions: tuple[object, ...], unit: Unit) -> Document:
+        document = self._documents.pop(path, None)
+        if document is None or document.conditions != conditions or _is_outdated(document, path, unit):
+            document = Document(conditions)
+        self._documents[path] = document
+        if len(self._documents) > _MAX_DOCUMENTS:
+            del self._documents[next(iter(self._documents))]
+        document.update(unit)
+        return document
+
+    def _find_elsewhere(
+        self, path: str, unit: Unit, settings: Settings, document: Document, name: str
+    ) -> list[tuple[Resolver, Entry]]:
+        """Definitions that other files of the project export."""
+        if not document.elsewhere:
+            document.elsewhere = project.stamps_of(project.other_files(path, unit.flags))
+            document.other_files = list(document.elsewhere)
+        found = []
+        for file in document.other_files:
+            if name in project.names_defined_in(file, document.elsewhere[file]) and (
+                other := self._other_unit(file, settings)
+            ):
+                document.elsewhere.update(other.expanded.stamps)
+                other.find_elsewhere = partial(self._find_elsewhere, path, unit, settings, document)
+                found += [
+                    (other.resolver, definition.entry)
+                    for definition in other.definitions
+                    if definition.entry.name == name
+                    and not has_word(definition.entry.node, "static")
+                    and not definition.is_unclosed
+                ]
+        return found
+
+    def _other_unit(self, path: str, settings: Settings) -> Unit | None:
+        flags = project.flags_with(Path(path), settings)
+        key = (path, stamp(path), flags)
+        unit = self._other_units.pop(key, None)
+        if unit is None or project.stamps_of(list(unit.expanded.stamps)) != unit.expanded.stamps:
+            try:
+                text = _read_source(Path(path))
+            except OSError:
+                return None
+            unit = self._reader.read(path, text, language_of(Path(path), text), flags)
+        self._other_units[key] = unit
+        if len(self._other_units) > _MAX_OTHER_UNITS:
+            del self._other_units[next(iter(self._other_units))]
+        return unit
+
+
+def _is_outdated(document: Document, path: str, unit: Unit) -> bool:
+    if not document.elsewhere:
+        return False
+    has_new_files = project.other_files(path, unit.flags) != document.other_files
+    return has_new_files or project.stamps_of(list(document.elsewhere)) != document.elsewhere
+
+
+def _read_source(path: Path) -> str:
+    if path.exists() and not path.is_file():
+        raise OSError(0, "it is not an ordinary file")
+    text = read_text(path)
+    if "\0" in text:
+        raise OSError(0, "it is not text, or it is UTF-16 without a byte-order mark")
+    return text

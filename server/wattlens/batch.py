@@ -1,0 +1,122 @@
+"""Analyses files and folders: on all cores, and with a cache on disk."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wattlens.advice.disk_cache import DiskCache
+from wattlens.errors import InputError
+from wattlens.estimate.device import load_device
+from wattlens.findings import FileFindings, Findings, Note
+from wattlens.settings import Settings, project_settings
+from wattlens.source.languages import LANGUAGE_OF_SUFFIX
+from wattlens.source.stamps import Stamp
+
+if TYPE_CHECKING:
+    from wattlens.advisor import Advisor
+
+_SKIPPED_FOLDERS = ("node_modules", "CMakeFiles")
+# Below this many bytes, starting workers costs more than it saves.
+_PARALLEL_FROM_BYTES = 60_000
+
+_Job = tuple[Path, Settings]
+_Result = tuple[FileFindings, dict[str, Stamp | None] | None]
+
+
+def analyze(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    device: str | None = None,
+    sizes: Mapping[str, int] | None = None,
+    include_dirs: Sequence[str] = (),
+    defines: Sequence[str] = (),
+) -> Findings:
+    """Analyses files and folders in this process, as `wattlens analyze --no-cache` does.
+
+    `device` is a shipped device's id or a device file's path. Raises `InputError` for a bad device or a bad
+    wattlens.toml. A source file that cannot be read gets a problem.
+    """
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    settings = Settings(device, dict(sizes or {}), tuple(map(str, include_dirs)), tuple(defines))
+    return analyze_all([Path(path) for path in listed], settings)
+
+
+def analyze_all(
+    paths: Sequence[Path],
+    settings: Settings,
+    use_cache: bool = False,
+    workers: int = 1,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Findings:
+    files = list(dict.fromkeys(file for path in paths for file in _source_files(path)))
+    by_folder = {
+        folder: settings.over(project_settings(folder)) for folder in {file.parent for file in files}
+    }
+    # One report is about one device: that of the first path's project.
+    choice = settings.over(project_settings(paths[0] if paths else Path())).device
+    device = load_device(choice)
+    jobs = [(file, Settings(choice).over(by_folder[file.parent])) for file in files]
+    disk = DiskCache(device) if use_cache else None
+    found = {job[0]: cached for job in jobs if disk and (cached := disk.load(*job))}
+    pending = [job for job in jobs if job[0] not in found]
+    for job, (findings, consulted) in _run(pending, workers):
+        found[job[0]] = findings
+        if disk and consulted is not None:
+            disk.store(*job, findings, consulted)
+        progress(len(found), len(files))
+    return Findings(device.id, tuple(found[file] for file in files))
+
+
+def _source_files(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    for folder, folders, names in os.walk(path):
+        folders[:] = sorted(
+            name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS
+        )
+        yield from (
+            Path(folder, name) for name in sorted(names) if Path(name).suffix.lower() in LANGUAGE_OF_SUFFIX
+        )
+
+
+def _size(job: _Job) -> int:
+    return job[0].stat().st_size if job[0].is_file() else 0
+
+
+def _run(jobs: list[_Job], workers: int) -> Iterator[tuple[_Job, _Result]]:
+    if workers < 2 or len(jobs) < 2 or sum(map(_size, jobs)) < _PARALLEL_FROM_BYTES:
+        yield from ((job, _analyze_one(job)) for job in jobs)
+        return
+    from concurrent.futures import ProcessPoolExecutor, as_completed
+
+    pool = ProcessPoolExecutor(min(workers, len(jobs)))
+    try:
+        futures = {pool.submit(_analyze_one, job): job for job in sorted(jobs, key=_size, reverse=True)}
+        yield from ((futures[future], future.result()) for future in as_completed(futures))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+@cache
+def _advisor() -> Advisor:
+    # Imported here, so that a run served from the cache never loads the analysis.
+    from wattlens.advisor import Advisor
+
+    return Advisor()
+
+
+def _analyze_one(job: _Job) -> _Result:
+    advisor = _advisor()
+    try:
+        return advisor.analyze(*job), advisor.consulted
+    except InputError:
+        raise
+    except Exception as error:
+        # One file's fault must not cost the results of the others.
+        message = f"wattlens failed on this file ({type(error).__name__}: {error}); please report it"
+        return FileFindings(str(job[0]), (Note("internal-error", message),)), None

@@ -1,0 +1,35 @@
+"""Findings as JSON. docs/json.md describes it; keys may be added, but none is ever changed or removed."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import is_dataclass
+from typing import Any
+
+from wattlens.findings import FileFindings, Findings, Loop, Size
+
+SCHEMA = 1
+_DIGITS = 5
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(f"{value:.{_DIGITS}g}")
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, Size):
+        return {"value": value.value, "from": value.origin}
+    if not is_dataclass(value):
+        return value
+    fields = {key: _plain(item) for key, item in vars(value).items() if key not in ("source", "dependencies")}
+    if isinstance(value, Loop):
+        fields["profile"] = None
+    elif isinstance(value, FileFindings):
+        fields["kernels"] = []
+    return fields
+
+
+def render_json(findings: Findings) -> str:
+    return json.dumps({"schema": SCHEMA, **_plain(findings)}, allow_nan=False)

@@ -1,0 +1,95 @@
+"""Findings as a ranked table for the terminal."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from wattlens.estimate.device import Device
+from wattlens.findings import FileFindings, Findings, Loop
+from wattlens.report import phrases
+
+_HEADINGS = ["#", "Loop", "Function", "Energy gain", "Saves", "Effort", "Bound by", "Sizes"]
+_SIZES_SHOWN = 4
+
+
+def _printable(text: str) -> str:
+    """A file's name or contents must not be able to steer the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    cells = [[_printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def render_table(findings: Findings, device: Device, list_others: bool = False) -> str:
+    loops = [(file, loop) for file in findings.files for loop in file.loops]
+    # The loops of a region share one estimate, so the first stands for them all.
+    candidates = [
+        (loop.estimate, file, loop)
+        for file, loop in loops
+        if loop.candidate and loop.estimate and loop.estimate.region[:1] in ((), (loop.line,))
+    ]
+    candidates.sort(key=lambda one: one[0].gpu_j - one[0].cpu_j)
+    rows = [
+        [
+            str(rank),
+            f"{file.path}:{','.join(map(str, estimate.region or (loop.line,)))}",
+            loop.function,
+            phrases.factor_with_span(estimate.energy_gain),
+            phrases.millijoules(estimate.cpu_j - estimate.gpu_j),
+            f"{phrases.lines_to_write(loop.effort)}, {phrases.effort_ratio(loop.effort)}"
+            if loop.effort
+            else "",
+            estimate.bound_by,
+            phrases.sizes(estimate.sizes, _SIZES_SHOWN),
+        ]
+        for rank, (estimate, file, loop) in enumerate(candidates, 1)
+    ]
+    title = f"Offload candidates on {device.name} ({device.power_mode}), by energy saved in one run. All figures are estimated."
+    parts = [
+        _printable(title) + "\n\n" + columns([_HEADINGS, *rows])
+        if rows
+        else _printable(f"No loop pays to offload on {device.name}.")
+    ]
+    if list_others and (others := [row for file in findings.files for row in _other_nests(file)]):
+        parts.append(columns([["Loop", "Function", "Verdict", "Why it is no candidate"], *others]))
+    if problems := [line for file in findings.files for line in _problems(file)]:
+        parts.append("\n".join(map(_printable, problems)))
+    verdicts = Counter(loop.verdict for _, loop in loops)
+    counts = ", ".join(
+        f"{verdicts[verdict]} {verdict}" for verdict in ("parallel", "reduction", "dependent", "unknown")
+    )
+    hint = "" if list_others or not loops else " --all gives the reasons."
+    parts.append(f"{_count(len(loops), 'loop')} in {_count(len(findings.files), 'file')}: {counts}.{hint}")
+    return "\n\n".join(parts)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _other_nests(file: FileFindings) -> Iterator[list[str]]:
+    for loop in file.loops:
+        has_candidate = any(
+            other.candidate and loop.line <= other.line <= loop.end_line for other in file.loops
+        )
+        if loop.depth == 0 and not has_candidate:
+            yield [f"{file.path}:{loop.line}", loop.function, phrases.verdict(loop), _why_not(loop)]
+
+
+def _why_not(loop: Loop) -> str:
+    reasons = [reason for reason in loop.reasons if reason.code != "reduction"]
+    if loop.in_kernel or reasons or not loop.estimate:
+        return "it runs on the GPU already" if loop.in_kernel else reasons[0].message if reasons else ""
+    estimate = loop.estimate
+    outlook = f"; {phrases.break_even(estimate.break_even)}" if estimate.break_even else ""
+    return f"{phrases.energy_change(estimate.energy_gain.value)}, bound by {phrases.BOUNDS[estimate.bound_by]}{outlook}"
+
+
+def _problems(file: FileFindings) -> Iterator[str]:
+    for note in (*file.problems, *(warning for loop in file.loops for warning in loop.warnings)):
+        line = f":{note.locations[0].line}" if note.locations else ""
+        yield f"{file.path}{line}: {note.message} [{note.code}]"
