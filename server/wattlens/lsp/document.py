@@ -1,0 +1,81 @@
+"""An open file, and the findings for one version of it."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lsprotocol import types
+
+from wattlens.findings import Location, Loop
+from wattlens.lsp.messages import Outcome
+from wattlens.lsp.text import Text
+from wattlens.source.languages import LANGUAGE_OF_SUFFIX, Language
+from wattlens.textfile import read_text
+
+_LANGUAGES: dict[str, Language] = {
+    "c": "c",
+    "cpp": "cpp",
+    "cuda": "cuda",
+    "cuda-cpp": "cuda",
+    "opencl": "opencl",
+}
+
+
+@dataclass(eq=False)
+class Document:
+    uri: str
+    path: Path
+    language_id: str
+    text: Text
+    version: int
+    reads: frozenset[str] = frozenset()
+    """The other files that the last analysis rested on."""
+    changed_meanwhile: set[Path] = field(default_factory=set)
+    """Files that changed during an analysis, before it could say whether it reads them."""
+    answer: asyncio.Future[Snapshot | None] = field(default_factory=asyncio.Future)
+    """Done only while it holds the findings for the present text and settings; None once closed."""
+
+    @property
+    def language(self) -> Language | None:
+        """None leaves it to the file's name."""
+        # Editors are often told that .cu and .cl files are plain C or C++, for the sake of other tools.
+        is_gpu_file = LANGUAGE_OF_SUFFIX.get(self.path.suffix.lower()) in ("cuda", "opencl")
+        return None if is_gpu_file else _LANGUAGES.get(self.language_id)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Findings, with the very text that their positions refer to."""
+
+    uri: str
+    version: int
+    text: Text
+    outcome: Outcome
+    _other_texts: dict[str, Text] = field(default_factory=dict)
+
+    @property
+    def loops(self) -> Sequence[Loop]:
+        """Those written in this file."""
+        return [loop for loop in self.outcome.findings.loops if self.holds(loop.header)]
+
+    def holds(self, location: Location) -> bool:
+        return location.path == self.outcome.findings.path
+
+    def locate(self, location: Location) -> types.Location:
+        if self.holds(location):
+            return types.Location(self.uri, self.text.range(location))
+        path = Path(os.path.abspath(location.path))
+        if location.path not in self._other_texts:
+            self._other_texts[location.path] = Text.of(_read_if_there(path), self.text.codec)
+        return types.Location(path.as_uri(), self._other_texts[location.path].range(location))
+
+
+def _read_if_there(path: Path) -> str:
+    try:
+        return read_text(path)
+    except OSError:
+        return ""

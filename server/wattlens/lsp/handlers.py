@@ -1,0 +1,158 @@
+"""One short handler for each LSP message and command."""
+
+from __future__ import annotations
+
+import gc
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from lsprotocol import types
+
+from wattlens.lsp.hints import inlay_hints
+from wattlens.lsp.hover import hover
+from wattlens.lsp.lenses import SHOW_DETAILS, code_lenses
+from wattlens.lsp.markup import Markdown, PlainText
+from wattlens.lsp.messages import DeviceLabel
+from wattlens.lsp.process import WorkerProcess
+from wattlens.lsp.session import Session
+from wattlens.lsp.worker_client import WorkerClient
+
+
+def run(first_process: WorkerProcess) -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(name)s: %(message)s")
+    worker = WorkerClient(first_process)
+    try:
+        _create_server(worker).start_io()
+    finally:
+        worker.stop()
+
+
+def _create_server(worker: WorkerClient) -> Session:
+    server = Session(worker)
+    for method, handler in _DOCUMENT_SYNC.items():
+        # The session keeps the texts (see text.py), so pygls need not keep its own.
+        del server.protocol.fm.builtin_features[method]
+        server.feature(method)(handler)
+    for method, handler in _FEATURES.items():
+        server.feature(method)(handler)
+    for name, handler in _COMMANDS.items():
+        server.command(name)(handler)
+    # Otherwise each full collection walks lsprotocol's thousands of classes, between keystrokes.
+    gc.freeze()
+    return server
+
+
+def _initialize(ls: Session, params: types.InitializeParams) -> None:
+    ls.initialization_options = params.initialization_options
+    ls.configure(None)
+
+
+def _initialized(ls: Session, params: types.InitializedParams) -> None:
+    ls.watches.cover_workspace()
+
+
+def _did_change_configuration(ls: Session, params: types.DidChangeConfigurationParams) -> None:
+    workspace = ls.client_capabilities.workspace
+    if isinstance(params.settings, dict) and "wattlens" in params.settings:
+        ls.configure(params.settings["wattlens"])
+    elif workspace and workspace.configuration:
+        request = types.ConfigurationParams([types.ConfigurationItem(section="wattlens")])
+        ls.workspace_configuration(request, lambda sections: ls.configure(next(iter(sections), None)))
+
+
+def _did_change_watched_files(ls: Session, params: types.DidChangeWatchedFilesParams) -> None:
+    ls.files_changed(params.changes)
+
+
+def _did_open(ls: Session, params: types.DidOpenTextDocumentParams) -> None:
+    ls.open(params.text_document)
+
+
+def _did_change(ls: Session, params: types.DidChangeTextDocumentParams) -> None:
+    ls.edit(params.text_document.uri, params.text_document.version, params.content_changes)
+
+
+def _did_close(ls: Session, params: types.DidCloseTextDocumentParams) -> None:
+    ls.close(params.text_document.uri)
+
+
+def _did_save(ls: Session, params: types.DidSaveTextDocumentParams) -> None:
+    ls.files_changed([types.FileEvent(params.text_document.uri, types.FileChangeType.Changed)])
+
+
+async def _code_lens(ls: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
+    snapshot = await ls.findings(params.text_document.uri)
+    return code_lenses(snapshot) if snapshot else []
+
+
+async def _inlay_hint(ls: Session, params: types.InlayHintParams) -> list[types.InlayHint]:
+    snapshot = await ls.findings(params.text_document.uri)
+    return inlay_hints(snapshot, params.range) if snapshot else []
+
+
+async def _hover(ls: Session, params: types.HoverParams) -> types.Hover | None:
+    asked_at = ls.version_of(params.text_document.uri)
+    snapshot = await ls.findings(params.text_document.uri)
+    if snapshot is None or snapshot.version != asked_at:
+        return None  # The position is in a text that is gone.
+    return hover(snapshot, params.position, Markdown() if _reads_markdown(ls) else PlainText())
+
+
+def _reads_markdown(ls: Session) -> bool:
+    documents = ls.client_capabilities.text_document
+    formats = documents.hover.content_format if documents and documents.hover else None
+    return formats is None or types.MarkupKind.Markdown in formats
+
+
+def _list_devices(ls: Session) -> list[dict[str, object]]:
+    from wattlens.estimate.device import shipped_devices
+
+    return [_device_json(DeviceLabel.of(device)) for device in shipped_devices()]
+
+
+async def _current_device(ls: Session, uri: str) -> dict[str, object] | None:
+    snapshot = await ls.findings(uri)
+    return _device_json(snapshot.outcome.device) if snapshot and snapshot.outcome.device else None
+
+
+def _device_json(device: DeviceLabel) -> dict[str, object]:
+    return {
+        "id": device.id,
+        "name": device.name,
+        "shortName": device.short_name,
+        "powerMode": device.power_mode,
+        "unifiedMemory": device.unified_memory,
+    }
+
+
+def _show_details(ls: Session, uri: str, line: int, character: int) -> None:
+    """LSP cannot open a hover. The extension does that itself; other editors get the cursor put there."""
+    window = ls.client_capabilities.window
+    if window and window.show_document and window.show_document.support:
+        place = types.Position(line, character)
+        ls.window_show_document(types.ShowDocumentParams(uri, False, True, types.Range(place, place)))
+
+
+_Handlers = dict[str, Callable[..., Any]]
+
+_DOCUMENT_SYNC: _Handlers = {
+    types.TEXT_DOCUMENT_DID_OPEN: _did_open,
+    types.TEXT_DOCUMENT_DID_CHANGE: _did_change,
+    types.TEXT_DOCUMENT_DID_CLOSE: _did_close,
+}
+_FEATURES: _Handlers = {
+    types.INITIALIZE: _initialize,
+    types.INITIALIZED: _initialized,
+    types.WORKSPACE_DID_CHANGE_CONFIGURATION: _did_change_configuration,
+    types.WORKSPACE_DID_CHANGE_WATCHED_FILES: _did_change_watched_files,
+    types.TEXT_DOCUMENT_DID_SAVE: _did_save,
+    types.TEXT_DOCUMENT_CODE_LENS: _code_lens,
+    types.TEXT_DOCUMENT_INLAY_HINT: _inlay_hint,
+    types.TEXT_DOCUMENT_HOVER: _hover,
+}
+_COMMANDS: _Handlers = {
+    "wattlens.listDevices": _list_devices,
+    "wattlens.currentDevice": _current_device,
+    SHOW_DETAILS: _show_details,
+}

@@ -1,0 +1,131 @@
+"""The breakdown shown on a loop's header."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from lsprotocol import types
+
+from wattlens.findings import Estimate, Location, Loop, Note, SizeOrigin
+from wattlens.lsp import summary
+from wattlens.lsp.document import Snapshot
+from wattlens.lsp.markup import PlainText
+from wattlens.lsp.messages import DeviceLabel
+from wattlens.report import phrases
+
+_ORIGINS: Mapping[SizeOrigin, str] = {
+    "set": "from the settings",
+    "comment": "from a comment",
+    "constant": "a constant",
+    "call-site": "from a call",
+    "assumed": "assumed",
+}
+
+
+def hover(snapshot: Snapshot, position: types.Position, markup: PlainText) -> types.Hover | None:
+    device = snapshot.outcome.device
+    for loop in snapshot.loops:
+        header = snapshot.text.range(loop.header)
+        if device and header.start <= position <= header.end:
+            text = "\n\n".join(_Page(snapshot, loop, device, markup).blocks())
+            return types.Hover(types.MarkupContent(markup.kind, text), header)
+    return None
+
+
+class _Page:
+    def __init__(self, snapshot: Snapshot, loop: Loop, device: DeviceLabel, markup: PlainText) -> None:
+        self._snapshot = snapshot
+        self._loop = loop
+        self._device = device
+        self._markup = markup
+
+    def blocks(self) -> Iterator[str]:
+        loop, markup = self._loop, self._markup
+        place = " (on the GPU already)" if loop.in_kernel else ""
+        yield markup.strong(f"wattlens: {phrases.verdict(loop)}{place}")
+        if notes := [*loop.reasons, *loop.warnings]:
+            yield self._notes(notes)
+        if loop.estimate:
+            yield self._headline(loop.estimate)
+            yield self._table(loop.estimate)
+        if facts := list(self._facts()):
+            yield markup.items(facts)
+        if loop.assumptions:
+            yield markup.strong("Assuming that")
+            yield self._notes(loop.assumptions)
+
+    def _headline(self, estimate: Estimate) -> str:
+        label = "Offload" if self._loop.candidate else "If offloaded"
+        speedup = f"Speed-up {phrases.factor_with_span(estimate.speedup)}"
+        rest = f"{speedup}. Gain class: {estimate.gain_class}. Evidence: {estimate.evidence}."
+        gain = f"{label}: {summary.gain(estimate, self._device)}."
+        return f"{self._markup.strong(gain)} {self._markup.text(rest)}"
+
+    def _table(self, estimate: Estimate) -> str:
+        ms, mj = phrases.milliseconds, phrases.millijoules
+        gpu_s = estimate.kernel_s + estimate.launch_s + estimate.transfer_s + estimate.host_s
+        rows = [
+            ("Per call", "Time", "Energy"),
+            (f"CPU baseline: {estimate.baseline}", ms(estimate.cpu_s), mj(estimate.cpu_j)),
+            ("CPU, one core", ms(estimate.cpu_one_core_s), ""),
+            ("CPU, all cores", ms(estimate.cpu_all_cores_s), ""),
+            ("GPU, in all", ms(gpu_s), mj(estimate.gpu_j)),
+            (f"· kernels (threads: {estimate.threads:,})", ms(estimate.kernel_s), ""),
+            (f"· launches ({estimate.launches:,})", ms(estimate.launch_s), ""),
+            (f"· copies ({phrases.data_size(estimate.transfer_bytes)})", ms(estimate.transfer_s), ""),
+        ]
+        if estimate.host_s:
+            rows.append(("· work left on the CPU", ms(estimate.host_s), ""))
+        return self._markup.table([[self._markup.text(cell) for cell in row] for row in rows])
+
+    def _facts(self) -> Iterator[str]:
+        loop, text = self._loop, self._markup.text
+        if estimate := loop.estimate:
+            yield text(f"Bound by {phrases.BOUNDS[estimate.bound_by]}.")
+            yield text(f"Energy is the whole {self._device.name}'s, in power mode {estimate.power_mode}.")
+            if estimate.break_even:
+                yield text(f"Break-even: {phrases.break_even(estimate.break_even)}.")
+            yield text(f"Without copies: {summary.resident_gain(estimate)}.")
+            if estimate.sizes:
+                yield self._sizes(estimate)
+            if estimate.suggest_profile:
+                yield text("The range is wide: a trip count is guessed, or the CNN disagrees. Profile first.")
+        if effort := loop.effort:
+            yield text(
+                f"Effort: {phrases.lines_to_write(effort)} of CUDA to write, with "
+                f"{phrases.effort_ratio(effort)} the loop's Halstead effort."
+            )
+        if loop.cnn:
+            gain_class = "high" if loop.cnn.p_high >= 0.5 else "moderate or none"
+            threshold = phrases.factor(self._device.high_gain_threshold)
+            yield text(
+                f"The CNN's class: {gain_class} (score {loop.cnn.p_high:.2f} for a gain above {threshold}). "
+                "It is model-labelled: trained on the cost model, not on measurements."
+            )
+
+    def _sizes(self, estimate: Estimate) -> str:
+        markup = self._markup
+        sizes = ", ".join(
+            f"{markup.code(f'{name}={size.value}')} ({_ORIGINS[size.origin]})"
+            for name, size in estimate.sizes.items()
+        )
+        open_sizes = [(name, size) for name, size in estimate.sizes.items() if size.origin != "constant"]
+        if not open_sizes:
+            return f"Sizes: {sizes}."
+        name, size = min(open_sizes, key=lambda pair: pair[1].origin != "assumed")
+        comment = markup.code(f"// wattlens: {name}={size.value}")
+        setting = markup.code("wattlens.sizes")
+        return f"Sizes: {sizes}. To change one, write {comment} above the loop, or set {setting}."
+
+    def _notes(self, notes: Iterable[Note]) -> str:
+        return self._markup.items(map(self._note, notes))
+
+    def _note(self, note: Note) -> str:
+        links = ", ".join(map(self._link, note.locations))
+        message = self._markup.text(note.message)
+        return f"{message} ({links})" if links else message
+
+    def _link(self, location: Location) -> str:
+        target = self._snapshot.locate(location)
+        file = "line " if self._snapshot.holds(location) else f"{Path(location.path).name}:"
+        fragment = f"L{location.line},{target.range.start.character + 1}"
+        return self._markup.link(f"{file}{location.line}:{location.column}", f"{target.uri}#{fragment}")

@@ -1,0 +1,65 @@
+"""What the server and its worker say to each other: pickles, each after its length."""
+
+from __future__ import annotations
+
+import pickle
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wattlens.findings import FileFindings
+from wattlens.settings import Settings
+from wattlens.source.languages import Language
+
+if TYPE_CHECKING:
+    from wattlens.estimate.device import Device
+
+LENGTH = struct.Struct("!I")
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    text: str
+    language: Language | None
+    settings: Settings
+    timeout_s: float
+
+
+@dataclass(frozen=True)
+class DeviceLabel:
+    """What the editor shows of a device."""
+
+    id: str
+    name: str
+    short_name: str
+    power_mode: str
+    high_gain_threshold: float
+    unified_memory: bool
+
+    @staticmethod
+    def of(device: Device) -> DeviceLabel:
+        return DeviceLabel(
+            device.id,
+            device.name,
+            device.short_name,
+            device.power_mode,
+            device.high_gain_threshold,
+            device.unified_memory,
+        )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    findings: FileFindings
+    device: DeviceLabel | None = None
+    """None if the analysis did not run to its end; then there are no loops."""
+    device_file: str | None = None
+    error: str | None = None
+    """A mistake in the settings or the device file."""
+
+
+def encode(message: Job | Outcome | None) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return LENGTH.pack(len(data)) + data

@@ -1,0 +1,138 @@
+"""The state of one editor session: open documents, settings, and what the client is told unasked."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from wattlens.lsp import watching
+from wattlens.lsp.config import Config, read_config
+from wattlens.lsp.diagnostics import diagnostics
+from wattlens.lsp.document import Document, Snapshot
+from wattlens.lsp.markup import plain_label
+from wattlens.lsp.messages import Job
+from wattlens.lsp.scheduler import Scheduler
+from wattlens.lsp.text import Text
+from wattlens.lsp.worker_client import WorkerClient
+
+
+class Session(LanguageServer):
+    def __init__(self, worker: WorkerClient) -> None:
+        super().__init__("wattlens", version("wattlens"))
+        self.initialization_options: object = None
+        self.watches = watching.Watches(self)
+        self._config = Config()
+        self._documents: dict[str, Document] = {}
+        self._scheduler = Scheduler(worker, self._job_for, self._publish)
+        self._mistakes: dict[Document | None, Collection[str]] = {}
+        """What is wrong now with each document's settings, and under None with the editor's."""
+
+    def configure(self, settings: object) -> None:
+        config, mistakes = read_config(self.initialization_options, settings)
+        self._report(None, mistakes)
+        if config != self._config:
+            self._config = config
+            self._refresh(self._documents.values())
+
+    def open(self, item: types.TextDocumentItem) -> None:
+        if item.uri in self._documents:
+            self.close(item.uri)
+        text = Text.of(item.text, self.workspace.position_codec)
+        document = Document(item.uri, self._path_of(item.uri), item.language_id, text, item.version)
+        self._documents[item.uri] = document
+        self._scheduler.schedule(document)
+        self.watches.cover(document)
+
+    def edit(
+        self, uri: str, new_version: int, changes: Sequence[types.TextDocumentContentChangeEvent]
+    ) -> None:
+        if document := self._documents.pop(uri, None):
+            # Put last, so that a refresh of every document starts with this one.
+            self._documents[uri] = document
+            for change in changes:
+                document.text = document.text.edited(change)
+            document.version = new_version
+            self._scheduler.schedule(document, self._config.debounce_ms / 1000)
+
+    def close(self, uri: str) -> None:
+        if document := self._documents.pop(uri, None):
+            self._scheduler.close(document)
+            self._mistakes.pop(document, None)
+            self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
+
+    def files_changed(self, events: Sequence[types.FileEvent]) -> None:
+        created = {self._path_of(event.uri): event.type == types.FileChangeType.Created for event in events}
+        documents = list(self._documents.values())
+        if any(watching.affects_all(path, is_new) for path, is_new in created.items()):
+            self._refresh(documents)
+            return
+        readers = [document for document in documents if watching.rests_on(document, created)]
+        self._refresh(readers)
+        for document in documents:
+            if document not in readers and not document.answer.done():
+                document.changed_meanwhile.update(created)
+
+    async def findings(self, uri: str) -> Snapshot | None:
+        """For the newest text, once they are there. None if the document is not open."""
+        document = self._documents.get(uri)
+        return await self._scheduler.findings(document) if document else None
+
+    def version_of(self, uri: str) -> int | None:
+        document = self._documents.get(uri)
+        return document.version if document else None
+
+    def _refresh(self, documents: Collection[Document]) -> None:
+        """For changes that the client cannot tell from the text."""
+        for document in documents:
+            self._scheduler.schedule(document)
+        workspace = self.client_capabilities.workspace
+        if documents and workspace:
+            if workspace.code_lens and workspace.code_lens.refresh_support:
+                self.workspace_code_lens_refresh(None)
+            if workspace.inlay_hint and workspace.inlay_hint.refresh_support:
+                self.workspace_inlay_hint_refresh(None)
+
+    def _job_for(self, document: Document) -> Job:
+        holders = [root for root in self._roots() if root in document.path.parents]
+        root = max(holders, key=lambda path: len(path.parts), default=None)
+        settings = self._config.settings(root or next(iter(self._roots()), document.path.parent))
+        timeout_s = self._config.timeout_ms / 1000
+        return Job(document.path, str(document.text), document.language, settings, timeout_s)
+
+    def _publish(self, document: Document, snapshot: Snapshot) -> None:
+        outcome = snapshot.outcome
+        self._report(document, [outcome.error] if outcome.error else [])
+        reads = frozenset(filter(None, [*outcome.findings.dependencies, outcome.device_file]))
+        if outcome.device is None:
+            reads |= document.reads  # The cause of the failure may be in one of them.
+        if reads != document.reads:
+            document.reads = reads
+            self.watches.cover(document)
+        params = types.PublishDiagnosticsParams(snapshot.uri, diagnostics(snapshot), snapshot.version)
+        self.text_document_publish_diagnostics(params)
+        changed, document.changed_meanwhile = document.changed_meanwhile, set()
+        if watching.rests_on(document, changed):
+            self._refresh([document])
+
+    def _report(self, owner: Document | None, mistakes: Iterable[str]) -> None:
+        """Shows each mistake once for as long as it lasts, however many files and keystrokes meet it."""
+        known = {mistake for group in self._mistakes.values() for mistake in group}
+        self._mistakes[owner] = dict.fromkeys(mistakes)
+        for mistake in self._mistakes[owner]:
+            if mistake not in known:
+                message = plain_label(f"wattlens: {mistake}")
+                self.window_show_message(types.ShowMessageParams(types.MessageType.Error, message))
+
+    def _roots(self) -> list[Path]:
+        uris = [folder.uri for folder in self.workspace.folders.values()] or [self.workspace.root_uri]
+        return [Path(unquote(urlsplit(uri).path)) for uri in uris if uri and uri.startswith("file:")]
+
+    def _path_of(self, uri: str) -> Path:
+        """A buffer that was never saved counts as a file in the first workspace folder."""
+        path = Path(unquote(urlsplit(uri).path, errors="surrogateescape"))
+        return path if path.is_absolute() else next(iter(self._roots()), Path.cwd()) / path

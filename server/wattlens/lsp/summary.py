@@ -1,0 +1,32 @@
+"""The one-line summaries that lenses, diagnostics and hovers share. Plain text."""
+
+from wattlens.findings import Estimate, Loop
+from wattlens.lsp.messages import DeviceLabel
+from wattlens.report import phrases
+
+_MOST_SIZES = 3
+
+
+def offload(loop: Loop, estimate: Estimate, device: DeviceLabel) -> str:
+    """Offload: ~9× less energy (4–20×) on Orin Nano · effort 2.1×, ~30 lines · estimated at n=1024"""
+    parts = [f"Offload: {gain(estimate, device)}"]
+    if loop.effort:
+        parts.append(phrases.effort(loop.effort))
+    parts.append(evidence(estimate))
+    if estimate.suggest_profile:
+        parts.append("uncertain: profile first")
+    return " · ".join(parts)
+
+
+def gain(estimate: Estimate, device: DeviceLabel) -> str:
+    together = f", for {phrases.line_numbers(estimate.region)} together" if estimate.region else ""
+    return f"{phrases.energy_gain(estimate.energy_gain)} on {device.short_name}{together}"
+
+
+def evidence(estimate: Estimate) -> str:
+    sizes = phrases.sizes(estimate.sizes, _MOST_SIZES)
+    return f"{estimate.evidence} at {sizes}" if sizes else estimate.evidence
+
+
+def resident_gain(estimate: Estimate) -> str:
+    return f"{phrases.energy_change(estimate.resident_energy_gain)} if the data stay on the GPU"

@@ -1,0 +1,73 @@
+"""A text as the client counts it.
+
+pygls's own documents also break lines at form feeds and U+2028, which LSP does not.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from lsprotocol import types
+from pygls.workspace import PositionCodec
+
+from wattlens.findings import Location
+
+_LINE_END = re.compile(r"\r\n?")
+
+
+class Text:
+    """Immutable, so that findings can keep the text that they are about."""
+
+    def __init__(self, lines: Sequence[str], codec: PositionCodec) -> None:
+        self._lines = lines
+        self.codec = codec
+
+    @staticmethod
+    def of(source: str, codec: PositionCodec) -> Text:
+        return Text(_split(source), codec)
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines)
+
+    def edited(self, change: types.TextDocumentContentChangeEvent) -> Text:
+        if not isinstance(change, types.TextDocumentContentChangePartial):
+            return Text.of(change.text, self.codec)
+        first, start = self._index(change.range.start)
+        last, end = self._index(change.range.end)
+        middle = _split(self._lines[first][:start] + change.text + self._lines[last][end:])
+        return Text([*self._lines[:first], *middle, *self._lines[last + 1 :]], self.codec)
+
+    def range(self, location: Location) -> types.Range:
+        return types.Range(
+            self.position(location.line, location.column),
+            self.position(location.end_line, location.end_column),
+        )
+
+    def position(self, line: int, column: int) -> types.Position:
+        """From a finding's line and column, which start at 1 and count code points."""
+        row, count = max(line - 1, 0), max(column - 1, 0)
+        content = self._lines[row] if row < len(self._lines) else ""
+        if content.isascii():
+            return types.Position(row, count)
+        if row == 0 and content.startswith("\ufeff"):
+            count += 1  # The analysis does not count a byte-order mark.
+        return types.Position(row, self.codec.client_num_units(content[:count]))
+
+    def _index(self, position: types.Position) -> tuple[int, int]:
+        """The row and code point at a client's position. Past an end is at that end."""
+        if position.line >= len(self._lines):
+            return len(self._lines) - 1, len(self._lines[-1])
+        content = self._lines[position.line]
+        if content.isascii():
+            return position.line, position.character
+        units = 0
+        for index, character in enumerate(content):
+            if units >= position.character:
+                return position.line, index
+            units += self.codec.client_num_units(character)
+        return position.line, len(content)
+
+
+def _split(source: str) -> list[str]:
+    return _LINE_END.sub("\n", source).split("\n")

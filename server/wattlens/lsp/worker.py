@@ -1,0 +1,62 @@
+"""The worker process: the only one that imports the analysis. It must not import pygls."""
+
+import ctypes
+import faulthandler
+import gc
+import pickle
+import signal
+import socket
+import sys
+import traceback
+from contextlib import suppress
+
+from wattlens.advisor import Advisor
+from wattlens.errors import InputError
+from wattlens.estimate.device import load_device
+from wattlens.findings import FileFindings, Note
+from wattlens.lsp.messages import LENGTH, DeviceLabel, Job, Outcome, encode
+from wattlens.settings import project_settings
+
+_PR_SET_PDEATHSIG = 1
+
+
+def main(channel_fd: int) -> None:
+    """Answers jobs until the server closes the channel."""
+    _die_with_server()
+    faulthandler.enable()
+    advisor = Advisor()
+    gc.freeze()
+    with socket.socket(fileno=channel_fd) as channel, suppress(ConnectionError, KeyboardInterrupt):
+        channel.sendall(encode(None))  # ready
+        incoming = channel.makefile("rb")
+        while header := incoming.read(LENGTH.size):
+            job: Job = pickle.loads(incoming.read(*LENGTH.unpack(header)))
+            # The server kills a worker that overruns. Should the server be gone, this watchdog does,
+            # and it needs no GIL.
+            faulthandler.dump_traceback_later(2 * job.timeout_s + 1, exit=True)
+            outcome = _answer(advisor, job)
+            faulthandler.cancel_dump_traceback_later()
+            channel.sendall(encode(outcome))
+
+
+def _answer(advisor: Advisor, job: Job) -> Outcome:
+    device_file = None
+    try:
+        settings = job.settings.over(project_settings(job.path.parent))
+        if settings.device and settings.device.lower().endswith(".toml"):
+            device_file = settings.device
+        device = DeviceLabel.of(load_device(settings.device))
+        findings = advisor.analyze(job.path, settings, job.text, language=job.language)
+    except InputError as error:
+        return Outcome(FileFindings(str(job.path)), device_file=device_file, error=str(error))
+    except Exception as error:
+        traceback.print_exc()
+        note = Note("analysis-failed", f"wattlens failed on this file ({error!r}); its log has the details")
+        return Outcome(FileFindings(str(job.path), problems=(note,)), device_file=device_file)
+    return Outcome(findings, device, device_file)
+
+
+def _die_with_server() -> None:
+    """A worker that is busy in isl cannot notice a closed channel. Linux can kill it at once."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
