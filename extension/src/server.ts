@@ -17,7 +17,7 @@ export class Server {
   state: "starting" | "running" | "stopped" = "starting";
   private client: LanguageClient | undefined;
   private restarting = Promise.resolve();
-  private readonly closing = new AbortController();
+  private attempt = new AbortController();
   private readonly changed = new vscode.EventEmitter<void>();
   /** The state changed, or a file has new findings. */
   readonly onDidChange = this.changed.event;
@@ -27,16 +27,18 @@ export class Server {
     private readonly log: vscode.LogOutputChannel,
   ) {}
 
-  /** Restarts queue up, so that two servers never run at once. */
+  /** Restarts queue up, so that two servers never run at once. Each cuts short an install under way. */
   restart(): Promise<void> {
+    this.attempt.abort();
+    const { signal } = (this.attempt = new AbortController());
     this.restarting = this.restarting.then(async () => {
       await this.stop();
       this.enter("starting");
       try {
-        await this.start();
+        await this.start(signal);
       } catch (error) {
         this.enter("stopped");
-        if (!this.closing.signal.aborted) void this.explain(error);
+        if (!signal.aborted) void this.explain(error);
       }
     });
     return this.restarting;
@@ -49,12 +51,12 @@ export class Server {
   }
 
   async dispose(): Promise<void> {
-    this.closing.abort();
+    this.attempt.abort();
     await this.stop();
   }
 
-  private async start(): Promise<void> {
-    const { command, args } = await serverCommand(this.context, this.log, this.closing.signal);
+  private async start(signal: AbortSignal): Promise<void> {
+    const { command, args } = await serverCommand(this.context, this.log, signal);
     this.log.info(`Starting ${[command, ...args].join(" ")}`);
     // By default the server would start in the workspace, whose files must never be run.
     const executable = { command, args, options: { cwd: homedir() } };
