@@ -1,6 +1,7 @@
 """Candidates, faults in the code and the analysis's own problems, as diagnostics."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from lsprotocol import types
 
@@ -27,8 +28,9 @@ def diagnostics(snapshot: Snapshot) -> list[types.Diagnostic]:
             continue
         if loop.candidate and loop.estimate and device:
             note = Note("offload-candidate", summary.offload(loop, loop.estimate, device))
+            assumed = [replace(one, message=f"assuming that {one.message}") for one in loop.assumptions]
             header = snapshot.text.range(loop.header)
-            found.append(_diagnostic(snapshot, header, _Severity.Information, note, loop.assumptions))
+            found.append(_diagnostic(snapshot, header, _Severity.Information, note, assumed))
         for note in loop.warnings:
             header = snapshot.text.range(loop.header)
             found.append(_diagnostic(snapshot, header, _Severity.Warning, note, [note]))

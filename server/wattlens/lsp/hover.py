@@ -56,7 +56,7 @@ class _Page:
     def _headline(self, estimate: Estimate) -> str:
         label = "Offload" if self._loop.candidate else "If offloaded"
         speedup = f"Speed-up {phrases.factor_with_span(estimate.speedup)}"
-        rest = f"{speedup}. Gain class: {estimate.gain_class}. Evidence: {estimate.evidence}."
+        rest = f"{speedup}. Both {estimate.evidence}."
         gain = f"{label}: {summary.gain(estimate, self._device)}."
         return f"{self._markup.strong(gain)} {self._markup.text(rest)}"
 
@@ -66,8 +66,6 @@ class _Page:
         rows = [
             ("Per call", "Time", "Energy"),
             (f"CPU baseline: {estimate.baseline}", ms(estimate.cpu_s), mj(estimate.cpu_j)),
-            ("CPU, one core", ms(estimate.cpu_one_core_s), ""),
-            ("CPU, all cores", ms(estimate.cpu_all_cores_s), ""),
             ("GPU, in all", ms(gpu_s), mj(estimate.gpu_j)),
             (f"· kernels (threads: {estimate.threads:,})", ms(estimate.kernel_s), ""),
             (f"· launches ({estimate.launches:,})", ms(estimate.launch_s), ""),
@@ -75,13 +73,17 @@ class _Page:
         ]
         if estimate.host_s:
             rows.append(("· work left on the CPU", ms(estimate.host_s), ""))
+        rows += [
+            ("CPU, one core", ms(estimate.cpu_one_core_s), ""),
+            ("CPU, all cores", ms(estimate.cpu_all_cores_s), ""),
+        ]
         return self._markup.table([[self._markup.text(cell) for cell in row] for row in rows])
 
     def _facts(self) -> Iterator[str]:
         loop, text = self._loop, self._markup.text
         if estimate := loop.estimate:
-            yield text(f"Bound by {phrases.BOUNDS[estimate.bound_by]}.")
-            yield text(f"Energy is the whole {self._device.name}'s, in power mode {estimate.power_mode}.")
+            yield text(f"Gain class: {estimate.gain_class}. Bound by {phrases.BOUNDS[estimate.bound_by]}.")
+            yield text(f"{self._device.name} in power mode {estimate.power_mode}, idle power included.")
             if estimate.break_even:
                 yield text(f"Break-even: {phrases.break_even(estimate.break_even)}.")
             yield text(f"Without copies: {summary.resident_gain(estimate)}.")

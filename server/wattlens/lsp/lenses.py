@@ -42,17 +42,20 @@ def _describe(nest: Sequence[Loop], device: DeviceLabel) -> tuple[Loop, str]:
         others = [loop.line for loop, _ in candidates if loop.line not in (best.line, *estimate.region)]
         also = f" · also offload {phrases.line_numbers(others)}" if others else ""
         return best, f"⚡ {summary.offload(best, estimate, device)}{also}"
-    for loop in nest:
-        if is_safe(loop) and loop.estimate:
-            return loop, _does_not_pay(phrases.verdict(loop), loop.estimate, device)
     outer = nest[0]
-    if outer.estimate and outer.verdict == "dependent":
-        return outer, _does_not_pay("parallel inside", outer.estimate, device)
-    return outer, _obstacle(outer)
+    if outer.estimate and is_safe(outer):
+        return outer, _does_not_pay(outer, outer.estimate, device)
+    inside = " · offloading its inner loops does not pay" if outer.estimate else ""
+    return outer, _obstacle(outer) + inside
 
 
-def _does_not_pay(verdict: str, estimate: Estimate, device: DeviceLabel) -> str:
-    parts = [f"{verdict[0].upper()}{verdict[1:]}, but not worth offloading: {summary.gain(estimate, device)}"]
+def _does_not_pay(loop: Loop, estimate: Estimate, device: DeviceLabel) -> str:
+    verdict = phrases.verdict(loop)
+    lead = f"{verdict[0].upper()}{verdict[1:]}, but"
+    # Such as data that do not fit in the device's memory, whatever the gain would be.
+    if obstacle := next((note for note in loop.reasons if note.code != "reduction"), None):
+        return f"{lead} {obstacle.message} · {summary.evidence(estimate)}"
+    parts = [f"{lead} not worth offloading: {summary.gain(estimate, device)}"]
     if estimate.break_even:
         parts.append(phrases.break_even(estimate.break_even))
     if estimate.resident_energy_gain > _GAIN_WORTH_NAMING:
@@ -61,9 +64,7 @@ def _does_not_pay(verdict: str, estimate: Estimate, device: DeviceLabel) -> str:
 
 
 def _obstacle(loop: Loop) -> str:
-    if is_safe(loop):
-        return f"No estimate: {phrases.verdict(loop)}, but its work cannot be counted"
-    verdict = "Sequential" if loop.verdict == "dependent" else "Not proved parallel"
+    verdict = {"dependent": "Sequential", "unknown": "Not proved parallel"}.get(loop.verdict, "Parallel")
     if not loop.reasons:
         return verdict
     reason = loop.reasons[0].message

@@ -60,6 +60,7 @@ class Markdown(PlainText):
 
     def table(self, rows: Sequence[Sequence[str]]) -> str:
         """The first row is the heading. Figures, in every column but the first, go to the right."""
-        heading, *body = rows
-        alignment = [":--", *["--:"] * (len(heading) - 1)]
+        (corner, *titles), *body = rows
+        heading = [corner, *(f"&emsp;&emsp;{title}" for title in titles)]  # Hovers give cells no padding.
+        alignment = [":--", *["--:"] * len(titles)]
         return "\n".join(f"| {' | '.join(row)} |" for row in (heading, alignment, *body))

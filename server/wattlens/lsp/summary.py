@@ -19,12 +19,15 @@ def offload(loop: Loop, estimate: Estimate, device: DeviceLabel) -> str:
 
 
 def gain(estimate: Estimate, device: DeviceLabel) -> str:
-    together = f", for {phrases.line_numbers(estimate.region)} together" if estimate.region else ""
-    return f"{phrases.energy_gain(estimate.energy_gain)} on {device.short_name}{together}"
+    figure = f"{phrases.energy_gain(estimate.energy_gain)} on {device.short_name}"
+    if estimate.region:
+        return f"{figure}, for {phrases.line_numbers(estimate.region)} together"
+    return f"{figure}, for the loop on line {estimate.inner_line}" if estimate.inner_line else figure
 
 
 def evidence(estimate: Estimate) -> str:
-    sizes = phrases.sizes(estimate.sizes, _MOST_SIZES)
+    constants_last = sorted(estimate.sizes.items(), key=lambda pair: pair[1].origin == "constant")
+    sizes = phrases.sizes(dict(constants_last), _MOST_SIZES)
     return f"{estimate.evidence} at {sizes}" if sizes else estimate.evidence
 
 

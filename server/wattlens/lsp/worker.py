@@ -9,15 +9,23 @@ import socket
 import sys
 import traceback
 from contextlib import suppress
+from pathlib import Path
 
 from wattlens.advisor import Advisor
 from wattlens.errors import InputError
 from wattlens.estimate.device import load_device
 from wattlens.findings import FileFindings, Note
 from wattlens.lsp.messages import LENGTH, DeviceLabel, Job, Outcome, encode
-from wattlens.settings import project_settings
+from wattlens.settings import Settings, project_settings
 
 _PR_SET_PDEATHSIG = 1
+_WARM_UP = """
+void warm_up(int n, float *a, float *b) {
+    for (int i = 1; i < n; i++)
+        for (int j = 0; j < i; j++)
+            a[i * n + j] = a[(i - 1) * n + j] * b[j];
+}
+"""
 
 
 def main(channel_fd: int) -> None:
@@ -25,6 +33,7 @@ def main(channel_fd: int) -> None:
     _die_with_server()
     faulthandler.enable()
     advisor = Advisor()
+    _warm_up(advisor)
     gc.freeze()
     with socket.socket(fileno=channel_fd) as channel, suppress(ConnectionError, KeyboardInterrupt):
         channel.sendall(encode(None))  # ready
@@ -37,6 +46,12 @@ def main(channel_fd: int) -> None:
             outcome = _answer(advisor, job)
             faulthandler.cancel_dump_traceback_later()
             channel.sendall(encode(outcome))
+
+
+def _warm_up(advisor: Advisor) -> None:
+    """isl and the models load on first use. Let that happen while the server is still importing pygls."""
+    with suppress(Exception):  # The first real job meets the same fault, and reports it.
+        advisor.analyze(Path("/warm_up.c"), Settings(), _WARM_UP)
 
 
 def _answer(advisor: Advisor, job: Job) -> Outcome:
