@@ -1,0 +1,77 @@
+// A new user's first minutes: install the VSIX, open an example, read it, change it.
+
+import assert from "node:assert/strict";
+import { readdir, readFile } from "node:fs/promises";
+import path from "node:path";
+import { test } from "node:test";
+
+import { ROOT, skip, Workbench } from "./workbench";
+
+const FILE = "image_filter.c";
+const STORE = "out[y * w + x] = acc;";
+const INSTALL_TIMEOUT_MS = 480_000;
+
+test("first start", { skip }, async (t) => {
+  const vscode = await Workbench.open(t, { file: FILE });
+  const { keyboard } = vscode.page;
+  const source = (await readFile(path.join(vscode.folder, FILE), "utf8")).split("\n");
+  const lineOf = (text: string) => source.findIndex((line) => line.includes(text)) + 1;
+  const blurProblem = vscode.problem(new RegExp(`Offload.*offload-candidate.*Ln ${lineOf("for (")},`));
+  const offload =
+    /^⚡ Offload: ~[\d.]+× less energy \([\d.]+–[\d.]+×\) on Orin Nano.* · effort .* · estimated/;
+
+  await t.test("makes a private environment, with a progress bar", async () => {
+    const settingUp = vscode.notification(/Setting up wattlens/);
+    await settingUp.getByRole("progressbar").waitFor();
+    await settingUp.waitFor({ state: "hidden", timeout: INSTALL_TIMEOUT_MS });
+    await vscode.status(/Orin Nano/).waitFor();
+    assert.equal((await readdir(path.join(vscode.storage, "environments"))).length, 1);
+  });
+
+  await t.test("shows the lens, the hints and the Problems entry", async () => {
+    await vscode.lens(offload).waitFor();
+    await vscode.line(/y < h - RADIUS; y\+\+\) *parallel/).waitFor();
+    await vscode.line(/dx\+\+\) *reduction on acc/).waitFor();
+    await vscode.command("View: Toggle Problems");
+    await blurProblem.waitFor();
+    if (process.env.WATTLENS_SCREENSHOT)
+      await pose(vscode, lineOf("void blur"), process.env.WATTLENS_SCREENSHOT);
+  });
+
+  await t.test("a click on the lens shows the breakdown", async () => {
+    await vscode.lens(offload).click();
+    await vscode.hover(/CPU baseline.* ms.* mJ.*model-labelled/s).waitFor();
+    await vscode.page.screenshot({ path: path.join(ROOT, "build/screenshots/hover.png") });
+    await keyboard.press("Escape");
+  });
+
+  await t.test("another device changes the lens", async () => {
+    await vscode.status(/Orin Nano/).click();
+    await vscode.pick("Jetson AGX Orin");
+    await vscode.lens(/^⚡ Offload: .* on AGX Orin/).waitFor();
+    await vscode.status(/AGX Orin/).waitFor();
+  });
+
+  await t.test("typing a loop-carried dependence changes the lens", async () => {
+    await vscode.goToLine(lineOf(STORE));
+    await keyboard.press("End");
+    await keyboard.press("ArrowLeft");
+    // Each pixel now needs the ones above it and to its left, so neither loop is parallel.
+    await keyboard.type(" + out[y * w + x - 1] + out[y * w + x - w]", { delay: 20 });
+    await vscode.line(/y < h - RADIUS; y\+\+\) *dependent/).waitFor();
+    await vscode.lens(/^Sequential: .*\bout\b/).waitFor();
+    await blurProblem.waitFor({ state: "hidden" });
+  });
+});
+
+/** The picture for the README. */
+async function pose(vscode: Workbench, topLine: number, file: string): Promise<void> {
+  const { page } = vscode;
+  await page.setViewportSize({ width: 1320, height: 1200 });
+  await vscode.command("View: Toggle Primary Side Bar Visibility");
+  await vscode.goToLine(topLine - 1);
+  for (let line = 2; line < topLine; line++) await page.keyboard.press("Control+ArrowDown");
+  await page.mouse.move(0, 0);
+  await page.waitForTimeout(2000); // for the scroll bars to fade
+  await page.screenshot({ path: path.resolve(ROOT, file) });
+}

@@ -1,0 +1,204 @@
+// Real VS Code (code-server) with the VSIX installed, driven in Chromium.
+
+import { type ChildProcess, execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { cp, mkdir, mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import type { TestContext } from "node:test";
+import { promisify } from "node:util";
+import { chromium, type Locator, type Page } from "playwright-core";
+
+export const ROOT = path.resolve(import.meta.dirname, "../..");
+
+const CODE_SERVER = findProgram(["code-server"], path.join(ROOT, ".tools/code-server/bin"));
+const CHROMIUM = findProgram(["chromium", "chromium-browser", "google-chrome"]);
+const CLEAN_WINDOW = {
+  "chat.disableAIFeatures": true,
+  "editor.minimap.enabled": false,
+  "editor.stickyScroll.enabled": false,
+  "extensions.ignoreRecommendations": true,
+  "files.autoSave": "off",
+  "window.commandCenter": false,
+  "window.title": "${activeEditorShort}",
+  "workbench.colorTheme": "Default Dark Modern",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.startupEditor": "none",
+};
+
+/** Why these tests are skipped, or false. In CI they never are, and a missing tool fails them. */
+export const skip = process.env.CI !== "true" && missingTool();
+
+function missingTool(): string | false {
+  if (!CODE_SERVER) return "code-server is missing: run `make code-server`";
+  return !CHROMIUM && "chromium is not on PATH";
+}
+
+function findProgram(names: string[], ...firstFolders: string[]): string | undefined {
+  const folders = [...firstFolders, ...(process.env.PATH ?? "").split(path.delimiter)];
+  return folders.flatMap((folder) => names.map((name) => path.join(folder, name))).find(existsSync);
+}
+
+export interface Setup {
+  /** Opened from a copy of examples/. */
+  file: string;
+  /** More files for that copy. */
+  files?: Record<string, string>;
+  settings?: Record<string, unknown>;
+  /** PATH as VS Code sees it. */
+  searchPath?: string;
+}
+
+export class Workbench {
+  private constructor(
+    readonly page: Page,
+    readonly folder: string,
+    readonly storage: string,
+  ) {}
+
+  static async open(t: TestContext, setup: Setup): Promise<Workbench> {
+    if (!CODE_SERVER || !CHROMIUM) throw new Error(String(missingTool()));
+    const scratch = await realpath(await mkdtemp(path.join(tmpdir(), "wattlens-e2e-")));
+    const folder = path.join(scratch, "examples");
+    const userData = path.join(scratch, "user");
+    const cleanUps: (() => Promise<unknown>)[] = [() => rm(scratch, { recursive: true, maxRetries: 5 })];
+    t.after(async () => {
+      for (const cleanUp of cleanUps.reverse()) await cleanUp();
+    });
+
+    await cp(path.join(ROOT, "examples"), folder, { recursive: true });
+    for (const [name, text] of Object.entries(setup.files ?? {}))
+      await writeFile(path.join(folder, name), text);
+    await writeSettings(path.join(userData, "User"), CLEAN_WINDOW);
+    // A remote window reads machine-scoped settings, such as wattlens.serverPath, only from here.
+    await writeSettings(path.join(userData, "Machine"), setup.settings ?? {});
+
+    const server = await startCodeServer(await realpath(CODE_SERVER), scratch, userData, setup);
+    cleanUps.push(() => stopGroup(server));
+    const address = await addressOf(server);
+    const browser = await chromium.launch({
+      executablePath: CHROMIUM,
+      args: ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    });
+    cleanUps.push(() => browser.close());
+    const page = await browser.newPage({ viewport: { width: 1360, height: 900 }, colorScheme: "dark" });
+    page.setDefaultTimeout(60_000);
+    // The last picture of each test is the first thing to look at when it fails.
+    const picture = path.join(ROOT, "build/screenshots", `${t.name.replace(/\W+/g, "-")}.png`);
+    cleanUps.push(() => page.screenshot({ path: picture }).catch(() => undefined));
+
+    const file = `vscode-remote://${new URL(address).host}${path.join(folder, setup.file)}`;
+    const payload = JSON.stringify([["openFile", file]]);
+    await page.goto(`${address}?${new URLSearchParams({ folder, payload }).toString()}`);
+    await page.locator(".editor-instance .view-line").first().waitFor();
+    return new Workbench(page, folder, path.join(userData, "User/globalStorage/wattlens.wattlens"));
+  }
+
+  lens(text: RegExp): Locator {
+    return this.showing(".codelens-decoration a", text);
+  }
+
+  /** A line of the editor, its inlay hints included. */
+  line(text: RegExp): Locator {
+    return this.showing(".editor-instance .view-line", text);
+  }
+
+  hover(text: RegExp): Locator {
+    return this.showing(".monaco-hover", text);
+  }
+
+  problem(text: RegExp): Locator {
+    return this.showing(".markers-panel .monaco-list-row", text);
+  }
+
+  notification(text: RegExp): Locator {
+    return this.showing(".notification-toast", text);
+  }
+
+  status(text: RegExp): Locator {
+    return this.showing(".statusbar-item", text);
+  }
+
+  /** Chooses from the open quick pick. */
+  async pick(label: string, typed = label): Promise<void> {
+    await this.page.locator(".quick-input-box input").fill(typed);
+    await this.showing(".quick-input-list .monaco-list-row", new RegExp(label)).click();
+  }
+
+  async command(title: string): Promise<void> {
+    await this.page.keyboard.press("F1");
+    await this.pick(title, `>${title}`);
+  }
+
+  async openFile(name: string): Promise<void> {
+    await this.page.keyboard.press("F1");
+    await this.pick(name);
+  }
+
+  async goToLine(line: number): Promise<void> {
+    await this.page.keyboard.press("F1");
+    await this.page.locator(".quick-input-box input").fill(`:${line}`);
+    await this.showing(".quick-input-list .monaco-list-row", new RegExp(`line ${line}`)).click();
+  }
+
+  /** The editor draws spaces as no-break spaces. */
+  private showing(selector: string, text: RegExp): Locator {
+    const hasText = new RegExp(text.source.replaceAll(" ", "\\s"), text.flags);
+    return this.page.locator(selector).filter({ hasText, visible: true }).first();
+  }
+}
+
+async function writeSettings(folder: string, settings: object): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  await writeFile(path.join(folder, "settings.json"), JSON.stringify(settings));
+}
+
+async function startCodeServer(program: string, scratch: string, userData: string, setup: Setup) {
+  // conda-forge's launcher needs its own Node.js on PATH and breaks on spaces, so it is stepped over.
+  const entry = path.resolve(program, "../../share/code-server/out/node/entry.js");
+  const [command, first] = existsSync(entry) ? [path.resolve(program, "../node"), [entry]] : [program, []];
+  const args = [
+    ...first,
+    ...["--config", path.join(scratch, "config.yaml")],
+    ...["--user-data-dir", userData],
+    ...["--extensions-dir", path.join(scratch, "extensions")],
+  ];
+  // VSCODE_CLI stops VS Code from asking a login shell for another PATH.
+  const env = { ...process.env, EXTENSIONS_GALLERY: "{}", VSCODE_CLI: "1", XDG_DATA_HOME: scratch };
+  const vsix = path.join(ROOT, "dist/wattlens.vsix");
+  await promisify(execFile)(command, [...args, "--install-extension", vsix], { env });
+  const off = ["telemetry", "update-check", "proxy", "getting-started-override", "workspace-trust"];
+  return spawn(
+    command,
+    [...args, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...off.map((name) => `--disable-${name}`)],
+    {
+      env: { ...env, PATH: setup.searchPath ?? process.env.PATH },
+      detached: true,
+      stdio: ["ignore", "pipe", "ignore"],
+    },
+  );
+}
+
+async function addressOf(server: Awaited<ReturnType<typeof startCodeServer>>): Promise<string> {
+  const said: string[] = [];
+  return new Promise((resolve, reject) => {
+    createInterface({ input: server.stdout })
+      .on("line", (line) => {
+        said.push(line);
+        const address = /listening on (http:\/\/127\.0\.0\.1:\d+\/)/.exec(line)?.[1];
+        if (address) resolve(address);
+      })
+      .on("close", () => {
+        reject(new Error(`code-server did not start:\n${said.join("\n")}`));
+      });
+  });
+}
+
+async function stopGroup(leader: ChildProcess): Promise<void> {
+  if (leader.pid === undefined || leader.exitCode !== null) return;
+  const gone = once(leader, "exit");
+  process.kill(-leader.pid, "SIGKILL");
+  await gone;
+}
