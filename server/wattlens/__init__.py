@@ -3,7 +3,8 @@
 What this module exports is public and stays compatible. Everything else in the package is internal.
 """
 
-from wattlens.batch import analyze
+from typing import TYPE_CHECKING
+
 from wattlens.errors import InputError
 from wattlens.findings import (
     BreakEven,
@@ -18,6 +19,9 @@ from wattlens.findings import (
     Range,
     Size,
 )
+
+if TYPE_CHECKING:
+    from wattlens.batch import analyze
 
 __all__ = [
     "BreakEven",
@@ -34,3 +38,12 @@ __all__ = [
     "Size",
     "analyze",
 ]
+
+
+def __getattr__(name: str) -> object:
+    # Imported on first use, so that the server and the command line do not wait for it.
+    if name != "analyze":
+        raise AttributeError(f"module 'wattlens' has no attribute '{name}'")
+    from wattlens.batch import analyze
+
+    return analyze

@@ -40,27 +40,39 @@ class Advisor:
         """Every path that the last analysis read or looked for, as it found it."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
+    def unit(self, path: Path, settings: Settings, text: str, language: Language | None = None) -> Unit:
+        """The parsed file. Whatever has not changed since the last call is reused."""
+        text = normalise(text)
+        flags = project.flags_with(Path(os.path.abspath(path)), settings)
+        return self._reader.read(str(path), text, language or language_of(path, text), flags)
+
     def analyze(
-        self, path: Path, settings: Settings, text: str | None = None, language: Language | None = None
+        self,
+        path: Path,
+        settings: Settings,
+        text: str | None = None,
+        language: Language | None = None,
+        lines: tuple[int, int] | None = None,
     ) -> FileFindings:
-        """`text` stands in for the file's contents. Raises InputError for a bad device."""
+        """`text` stands in for the file's contents. With `lines`, only the functions on those lines are analysed.
+
+        Raises InputError for a bad device.
+        """
         device = load_device(settings.device)
         absolute = os.path.abspath(path)
         self.consulted = {absolute: stamp(absolute)}
         try:
-            text = _read_source(path) if text is None else normalise(text)
+            text = _read_source(path) if text is None else text
         except OSError as error:
             return FileFindings(str(path), (Note("unreadable", f"{path} cannot be read: {error.strerror}"),))
-        flags = project.flags_with(Path(absolute), settings)
-        language = language or language_of(path, text)
-        unit = self._reader.read(str(path), text, language, flags)
+        unit = self.unit(path, settings, text, language)
         annotations = read_annotations(unit.expanded)
-        document = self._document(absolute, (language, flags, annotations.pure_functions), unit)
+        document = self._document(absolute, (unit.language, unit.flags, annotations.pure_functions), unit)
         document.pure_functions = annotations.pure_functions
-        if language != "opencl":
+        if unit.language != "opencl":
             unit.find_elsewhere = partial(self._find_elsewhere, absolute, unit, settings, document)
         stated = StatedSizes(unit, annotations, settings.sizes)
-        loops = tuple(LoopFinder(unit, document, stated, device, self._use_models).loops())
+        loops = tuple(LoopFinder(unit, document, stated, device, self._use_models).loops(lines))
         self.consulted.update({**unit.expanded.stamps, **document.elsewhere})
         dependencies = sorted(
             file for file, version in self.consulted.items() if version and file != absolute
@@ -109,7 +121,7 @@ class Advisor:
                 text = _read_source(Path(path))
             except OSError:
                 return None
-            unit = self._reader.read(path, text, language_of(Path(path), text), flags)
+            unit = self.unit(Path(path), settings, text)
         self._other_units[key] = unit
         if len(self._other_units) > _MAX_OTHER_UNITS:
             del self._other_units[next(iter(self._other_units))]

@@ -89,6 +89,8 @@ class Estimate:
     """Lines of the neighbouring loops priced together with this one, itself included; empty if alone."""
     inner_line: int | None = None
     """Set on a loop that cannot itself be offloaded: the figures are those of the inner loop on this line."""
+    trips_guessed: bool = False
+    """Data decide how often some loop runs, and nothing has stated it."""
     suggest_profile: bool = False
     """The CNN disagrees with the cost model, or a trip count had to be guessed. The range is wider."""
 

@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 from wattlens.advice.document import Document
 from wattlens.analysis.regions import could_overlap_unseen, may_share
-from wattlens.analysis.trace import CallSite, LoopRun
+from wattlens.analysis.trace import CallSite, LoopRun, Remark
 from wattlens.analysis.verdicts import Judgement
 from wattlens.analysis.work import Work
 from wattlens.estimate.scale import Scale
 from wattlens.estimate.sizes import given_size, open_atoms
 from wattlens.findings import Size
 from wattlens.ir.nodes import Span
+from wattlens.ir.poly import ZERO
 from wattlens.source.unit import Definition, Unit
 
 _MAX_DEPTH = 4
@@ -111,13 +112,12 @@ class Callers:
                 if caller not in via:
                     yield from self._chains(caller, via)
 
-    def contexts(self, callee: Definition, codes: set[str]) -> dict[Span, list[InContext]]:
-        """By loop, for the calls whose arguments could refute an assumption of these kinds."""
+    def contexts(self, callee: Definition, assumptions: list[Remark]) -> dict[Span, list[InContext]]:
+        """By loop, for the calls whose arguments could refute one of these."""
         suspects = dict.fromkeys(
             (caller, followed)
             for caller, call, followed in self._chains(callee)
-            if ("no-overlap" in codes and _may_overlap(call, callee))
-            or (codes - {"no-overlap", "no-wrap"} and _ties_sizes(call))
+            if any(_could_refute(call, callee, assumption) for assumption in assumptions)
         )
         found: dict[Span, list[InContext]] = defaultdict(list)
         for caller, followed in suspects:
@@ -191,9 +191,12 @@ def _are_apart(call: CallSite) -> bool:
     )
 
 
-def _ties_sizes(call: CallSite) -> bool:
-    """Whether the arguments fix a stride, or fix it relative to another size."""
-    sizes = list(call.sizes.values())
-    return any(size.constant is not None for size in sizes) or any(
-        (one - other).constant for one, other in combinations(sizes, 2)
-    )
+def _could_refute(call: CallSite, callee: Definition, assumption: Remark) -> bool:
+    if assumption.code == "no-overlap":
+        return _may_overlap(call, callee)
+    strides = [call.sizes[name] for name in assumption.sizes if name in call.sizes]
+    if assumption.code == "nonzero-stride":
+        return ZERO in strides
+    is_tied = any((stride - size).constant for stride in strides for size in call.sizes.values())
+    has_fixed_stride = not assumption.sizes or any(stride.constant is not None for stride in strides)
+    return is_tied or (has_fixed_stride and any(size.constant is not None for size in call.sizes.values()))

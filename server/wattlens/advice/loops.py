@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -32,17 +33,23 @@ class LoopFinder:
         self._device, self._use_models = device, use_models
         self._callers = Callers(unit, document, stated.at)
 
-    def loops(self) -> Iterator[Loop]:
-        definitions = self._unit.definitions
+    def loops(self, lines: tuple[int, int] | None) -> Iterator[Loop]:
+        definitions = defaultdict(list)
+        for definition in self._unit.definitions:
+            definitions[definition.start].append(definition)
         for outline, start in self._unit.placed:
-            if outline.has_loops:
-                own = [one for one in definitions if one.start == start and one.loops]
+            if outline.has_loops and (lines is None or self._is_on(lines, start, len(outline.text))):
+                own = [one for one in definitions[start] if one.loops]
                 found = {site: loop for definition in own for site, loop in self._of_function(definition)}
                 for site in outline.loops:
                     reason = _NOT_PARSED if outline.root.has_error else _NOT_REACHED
                     yield found.get(site) or self._loop(
                         start, outline.text, "", site, Judgement(doubts=[reason])
                     )
+
+    def _is_on(self, lines: tuple[int, int], start: int, length: int) -> bool:
+        location = self._unit.locate(start, (0, length))
+        return location.line <= lines[1] and lines[0] <= location.end_line
 
     def _of_function(self, definition: Definition) -> Iterator[tuple[LoopSite, Loop]]:
         studied = None if definition.is_unclosed else self._document.study(self._unit, definition)
@@ -88,8 +95,11 @@ class LoopFinder:
         assuming = {span: one for span, one in judgements.items() if one.is_safe and one.assumptions}
         if not assuming or not self._callers.calls_to(definition):
             return {}
-        codes = {remark.code for one in assuming.values() for remark in one.assumptions}
-        contexts, proved = self._callers.contexts(definition, codes), self._callers.proved_apart(definition)
+        assumptions = [remark for one in assuming.values() for remark in one.assumptions]
+        contexts, proved = (
+            self._callers.contexts(definition, assumptions),
+            self._callers.proved_apart(definition),
+        )
         refuted = {}
         for span, judgement in assuming.items():
             if span in contexts:
@@ -156,7 +166,7 @@ class LoopFinder:
         def notes(remarks: list[Remark]) -> tuple[Note, ...]:
             return tuple(
                 Note(code, message, tuple(locate(start, span) for span in spans) or (header,))
-                for code, message, spans in remarks
+                for code, message, spans, _ in remarks
             )
 
         return Loop(

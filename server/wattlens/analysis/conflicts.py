@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import gcd
 
 from wattlens.analysis import solver
+from wattlens.analysis.bounds import Bounds
 from wattlens.analysis.regions import shared_steps
 from wattlens.analysis.trace import Access, LoopRun, Remark
 from wattlens.ir import conditions
 from wattlens.ir.conditions import (
     FALSE,
-    TRUE,
     Choice,
     Condition,
     Quotient,
+    Test,
     all_of,
     any_of,
     compare,
@@ -24,7 +26,7 @@ from wattlens.ir.conditions import (
     tests,
     with_operands,
 )
-from wattlens.ir.poly import ZERO, Atom, Loops, Poly
+from wattlens.ir.poly import ZERO, Atom, Loops, Monomial, Poly
 
 _MAX_TESTS_IN_GUARD = 12
 _NEIGHBOURING_ROWS = 3
@@ -54,6 +56,9 @@ class Tester:
 
     def varies(self, value: Poly | Atom) -> bool:
         return not self.varying.isdisjoint(value.loops)
+
+    def is_twin(self, monomial: Monomial) -> bool:
+        return any(twin.atom in monomial for twin in self._twins.values())
 
     def twin(self, poly: Poly) -> Poly:
         """The same value in the second iteration."""
@@ -111,18 +116,31 @@ class Tester:
         ]
         if any(self._plainly_apart(one, other) for one, other in pairs):
             return Outcome(False)
-        differences = [one - self.twin(other) for one, other in pairs]
+        pairs = [(one, self.twin(other)) for one, other in pairs]
+        differences = [one - other for one, other in pairs]
         domain = self._relevant(self._domain(first, False) + self._domain(second, True), differences)
+        splitter = _Splitter(self, domain, pairs, first)
         outcome = Outcome(True)
         for may_assume in (False, True):
-            splitter = _Splitter(self, domain, may_assume, first)
-            relation = [*map(splitter.is_zero, differences), *domain]
+            relation = [*splitter.equal(may_assume), *domain]
             if may_assume and not splitter.assumptions:
                 break
-            if FALSE in relation or not solver.possible([*relation, compare("!=", self.distance, ZERO)]):
+            if (
+                self._is_same_iteration(relation)
+                or solver.solve([*relation, compare("!=", self.distance, ZERO)]) is None
+            ):
                 return Outcome(False, splitter.assumptions)
             outcome = Outcome(True, [], splitter.doubt(), relation)
         return outcome
+
+    def _is_same_iteration(self, relation: list[Condition]) -> bool:
+        """Whether the relation plainly says so, or is plainly empty."""
+        for part in (part for condition in relation for part in conjuncts(condition)):
+            if isinstance(part, Test) and part.op == "=" and len(part.poly.terms) == 2:
+                slope, _ = part.poly.split(self.loop.counter)
+                if slope.constant and part.poly == self.distance * -slope.constant:
+                    return True
+        return FALSE in relation
 
     def _plainly_apart(self, one: Poly, other: Poly) -> bool:
         if one != other:
@@ -150,25 +168,35 @@ class _Splitter:
     That is exact for any split in which the columns differ by less than the stride.
     """
 
-    def __init__(self, tester: Tester, domain: list[Condition], may_assume: bool, access: Access) -> None:
+    def __init__(
+        self, tester: Tester, domain: list[Condition], pairs: list[tuple[Poly, Poly]], access: Access
+    ) -> None:
         self._tester = tester
         self._domain = domain
-        self._may_assume = may_assume
+        self._subscripts = [subscript for pair in pairs for subscript in pair]
+        self._differences = [one - other for one, other in pairs]
+        self._may_assume = False
+        self._is_within: dict[tuple[Poly, Poly], bool] = {}
         self._access = access
         self.assumptions: list[Remark] = []
         self._equations: list[Poly] = []
 
-    def is_zero(self, difference: Poly) -> Condition:
+    def equal(self, may_assume: bool) -> list[Condition]:
+        """When the two accesses have the same subscripts."""
+        self._may_assume, self._equations = may_assume, []
+        return [self._is_zero(difference) for difference in self._differences]
+
+    def _is_zero(self, difference: Poly) -> Condition:
         splits = [(stride, *difference.divide(stride)) for stride in self._strides(difference)]
         splits = [split for split in splits if split[1].terms]
         for stride, row, column in splits:
             if self._within(column, stride):
-                return all_of((self.is_zero(row), self.is_zero(column)))
+                return all_of((self._is_zero(row), self._is_zero(column)))
         for stride, row, column in splits:
             if self._within(column, stride * _NEIGHBOURING_ROWS):
                 shifts = range(1 - _NEIGHBOURING_ROWS, _NEIGHBOURING_ROWS)
                 return any_of(
-                    all_of((self.is_zero(row - by), self.is_zero(column + stride * by))) for by in shifts
+                    all_of((self._is_zero(row - by), self._is_zero(column + stride * by))) for by in shifts
                 )
         if self._may_assume:
             for stride, row, column in sorted(
@@ -176,7 +204,7 @@ class _Splitter:
             ):
                 if assumption := self._assumption(stride, row, column):
                     self.assumptions.append(assumption)
-                    return all_of((self.is_zero(row), self.is_zero(column)))
+                    return all_of((self._is_zero(row), self._is_zero(column)))
         self._equations.append(difference)
         return compare("==", difference, ZERO)
 
@@ -199,9 +227,40 @@ class _Splitter:
         found.update(dict.fromkeys(map(Poly.of, sorted(factors))))
         return sorted(found, key=lambda stride: max(map(len, stride.terms)))
 
-    def _within(self, column: Poly, stride: Poly, *more: Condition) -> bool:
+    def _within(self, column: Poly, stride: Poly) -> bool:
+        if (column, stride) not in self._is_within:
+            self._is_within[column, stride] = self._proves_within(column, stride)
+        return self._is_within[column, stride]
+
+    def _proves_within(self, column: Poly, stride: Poly, *more: Condition) -> bool:
+        if any(monomial and monomial not in self._mentioned for monomial in stride.terms):
+            return False
+        bounds = self._bounds
+        if bounds.proves_nonnegative(stride - column - 1) and bounds.proves_nonnegative(stride + column - 1):
+            return True
+        if any(monomial and monomial not in self._mentioned for monomial in column.terms):
+            return False
         outside = any_of((compare(">=", column, stride), compare("<=", column, -stride)))
-        return outside != TRUE and not solver.possible([outside, *self._domain, *more])
+        try:
+            return solver.solve([outside, *self._domain, *more]) is None
+        except solver.SolverError:
+            return False
+
+    @cached_property
+    def _bounds(self) -> Bounds:
+        return Bounds(self._domain)
+
+    @cached_property
+    def _mentioned(self) -> set[Monomial]:
+        """A product that no condition mentions can be anything, as far as the solver knows."""
+        known = solver.with_definitions(
+            [*self._domain, *(compare("==", part, ZERO) for part in self._differences)]
+        )
+        known = known[: len(self._domain)] + known[len(self._domain) + len(self._differences) :]
+        found = {monomial for condition in known for test in tests(condition) for monomial in test.poly.terms}
+        return found | {
+            (atom,) for part in self._differences for atom in part.atoms if atom.maximum is not None
+        }
 
     def _constant_split(self, difference: Poly) -> list[tuple[Poly, Poly, Poly]]:
         """`a[i * 1024 + j]` with `j < n`, where only `n` can make a row too long."""
@@ -210,16 +269,20 @@ class _Splitter:
             for monomial, value in difference.terms.items()
             if self._tester.varies(Poly({monomial: 1}))
         }
-        length = max(map(abs, varying.values()), default=0)
+        originals = [
+            abs(int(value)) for monomial, value in varying.items() if not self._tester.is_twin(monomial)
+        ]
+        twins = [abs(int(value)) for monomial, value in varying.items() if self._tester.is_twin(monomial)]
+        length = min(max(originals, default=0), max(twins, default=0))
         if length < _LEAST_CONSTANT_ROW:
             return []
         stride = Poly.of(length)
-        row, column = difference.divide(stride)
-        rows_apart = round(column.terms.get((), 0) / length)
-        row, column = row + rows_apart, column - stride * rows_apart
+        row, column = _split(difference, stride)
         open_ended = [atom for atom in column.atoms if atom.kind == "counter" and _has_open_limit(atom)]
         at_start = (compare("==", Poly.of(atom), ZERO) for atom in open_ended)
-        return [(stride, row, column)] if open_ended and self._within(column, stride, *at_start) else []
+        return (
+            [(stride, row, column)] if open_ended and self._proves_within(column, stride, *at_start) else []
+        )
 
     def _assumption(self, stride: Poly, row: Poly, column: Poly) -> Remark | None:
         """Only where the source says nothing that could make it false."""
@@ -231,23 +294,45 @@ class _Splitter:
             return None
         if not self._tester.varies(row):
             return None
+        sizes = tuple(atom.name for atom in sorted(stride.atoms))
         if not column.terms:
-            return Remark("nonzero-stride", f"{stride!r} is not 0", spans)
+            return Remark("nonzero-stride", f"{stride!r} is not 0", spans, sizes)
         atoms = with_operands(column.atoms)
         is_shifted = any(
             monomial and not self._tester.varies(Poly({monomial: 1})) for monomial in column.terms
         )
         if is_shifted or any(self._tester.varies(atom) and atom.kind in ("load", "opaque") for atom in atoms):
             return None
-        if stride.constant is None and not is_free(stride, self._domain, atoms):
+        is_tied = stride.constant is None and not is_free(stride, self._domain, atoms)
+        if (
+            is_tied and not self._fits_unless_a_size_is_negative(column, stride)
+        ) or self._starts_before_its_row(stride):
             return None
-        return Remark("row-in-bounds", f"each row of {name} fits within its stride, {stride!r}", spans)
+        return Remark("row-in-bounds", f"each row of {name} fits within its stride, {stride!r}", spans, sizes)
+
+    def _fits_unless_a_size_is_negative(self, column: Poly, stride: Poly) -> bool:
+        """As when `x` runs from `border` to `w - border`."""
+        atoms = with_operands(atom for condition in self._domain for atom in condition_atoms(condition))
+        sizes = [
+            atom for atom in sorted(atoms) if atom.kind in ("input", "load") and not self._tester.varies(atom)
+        ]
+        return self._proves_within(column, stride, *(compare(">=", Poly.of(size), ZERO) for size in sizes))
+
+    def _starts_before_its_row(self, stride: Poly) -> bool:
+        """`a[i * ld + j - 1]` with `j` from 0 leaves its row whatever `ld` is."""
+        for subscript in self._subscripts:
+            row, column = _split(subscript, stride)
+            is_plain = all(atom.kind == "counter" for atom in column.atoms) and self._tester.varies(column)
+            if row.terms and is_plain and column.terms.get((), 0) < 0:
+                if solver.solve([compare("<", column, ZERO), *self._domain]) is not None:
+                    return True
+        return False
 
     def doubt(self) -> Remark | None:
         name, varies = self._access.place.name, self._tester.varies
         bounded = with_operands(atom for condition in self._domain for atom in condition_atoms(condition))
         for equation in self._equations:
-            atoms = sorted(with_operands(equation.atoms))
+            atoms = sorted(with_operands(equation.atoms), key=lambda atom: (atom not in equation.atoms, atom))
             if data := [atom for atom in atoms if varies(atom) and atom.kind in ("load", "opaque")]:
                 return Remark(
                     "indirect",
@@ -279,6 +364,13 @@ class _Splitter:
                     "an assert on its range may settle it",
                 )
         return None
+
+
+def _split(value: Poly, stride: Poly) -> tuple[Poly, Poly]:
+    """Row and column. A constant goes to the nearest row."""
+    row, column = value.divide(stride)
+    rows = round(column.terms.get((), 0) / stride.constant) if stride.constant else 0
+    return row + rows, column - stride * rows
 
 
 def is_free(stride: Poly, guards: Iterable[Condition], taken: set[Atom]) -> bool:

@@ -20,14 +20,22 @@ def _follows_a_counter(poly: Poly) -> bool:
     return any(atom.kind == "counter" for atom in with_operands(poly.atoms))
 
 
+def _depends_on_data(room: Poly) -> bool:
+    """As the distance between two entries of a table of offsets does."""
+    return sum(atom.kind in ("load", "opaque") and bool(atom.loops) for atom in room.atoms) > 1
+
+
 class Counts:
     """For the loops of one function."""
 
     def __init__(self) -> None:
         self._smooth: dict[Atom, Poly] = {}
         self._trips: dict[LoopRun, Poly] = {}
-        self.guesses: dict[Atom, LoopRun] = {}
-        """Stand-ins for the trip counts that depend on data."""
+        self._iterations: dict[tuple[LoopRun, LoopRun], Poly] = {}
+        self.guessed: set[LoopRun] = set()
+        """The loops whose trip counts depend on data."""
+        self.guesses: set[Atom] = set()
+        """Stand-ins for those counts."""
 
     def smooth(self, poly: Poly) -> Poly:
         """Without rounding, and without clamping at borders."""
@@ -57,42 +65,35 @@ class Counts:
         return self._trips[loop]
 
     def _count(self, loop: LoopRun) -> Poly:
-        counts = []
-        for exact_room, stride in loop.limits:
-            room, by = self.smooth(exact_room), stride.constant
-            if by and room.constant is not None:
-                return Poly.of(max(0, room.constant // by + 1))
-            if by:
-                counts.append((room + 1) * Fraction(1, by))
-            else:
-                quotient = Quotient(room + stride, stride, True)
-                counts.append(
-                    Poly.of(
-                        Atom(
-                            f"({room + 1!r})/({stride!r})",
-                            "derived",
-                            room.loops | stride.loops,
-                            definition=quotient,
-                        )
-                    )
-                )
-        is_from_data = (
-            counts
-            and any(atom.kind == "load" and _follows_a_counter(Poly.of(atom)) for atom in counts[0].atoms)
-            and (sum(atom.kind == "load" and bool(atom.loops) for atom in counts[0].atoms) > 1)
-        )
-        if counts and not is_from_data:
-            return counts[0]
-        guess = Atom("iterations" if not loop.outer else f"iterations_{len(loop.outer)}", "input")
-        self.guesses[guess] = loop
+        if loop.limits and not _depends_on_data(loop.limits[0][0]):
+            counts = [self._within(*limit) for limit in loop.limits]
+            return next((count for count in counts if count.constant is not None), counts[0])
+        if loop.ceiling and not _depends_on_data(loop.ceiling[0]):
+            # Data end it somewhere below a known limit.
+            self.guessed.add(loop)
+            return self._within(*loop.ceiling) * Fraction(1, 2)
+        guess = Atom("inner_iterations" if loop.outer else "iterations", "input")
+        self.guesses.add(guess)
+        self.guessed.add(loop)
         return Poly.of(guess)
+
+    def _within(self, exact_room: Poly, stride: Poly) -> Poly:
+        room, by = self.smooth(exact_room), stride.constant
+        if by and room.constant is not None:
+            return Poly.of(max(0, room.constant // by + 1))
+        if by:
+            return (room + 1) * Fraction(1, by)
+        name, loops = f"({room + 1!r})/({stride!r})", room.loops | stride.loops
+        return Poly.of(Atom(name, "derived", loops, definition=Quotient(room + stride, stride, True)))
 
     def iterations(self, loop: LoopRun, root: LoopRun) -> Poly:
         """Of `loop`, in one run of `root`, if every branch leads there."""
-        total = ONE
-        for run in reversed((*loop.outer[len(root.outer) :], loop)):
-            total = total.sum_over(run.counter, self.trips(run))
-        return total
+        if (loop, root) not in self._iterations:
+            total = ONE
+            for run in reversed((*loop.outer[len(root.outer) :], loop)):
+                total = total.sum_over(run.counter, self.trips(run))
+            self._iterations[loop, root] = total
+        return self._iterations[loop, root]
 
     def extent(self, offset: Poly, loops: Iterable[LoopRun]) -> Poly:
         """How many values a sum of counters takes. `loops` run from outer to inner."""

@@ -22,6 +22,13 @@ class BudgetSpentError(Exception):
     pass
 
 
+class PointlessCallError(Exception):
+    """The call that is being followed has blocked the loops around it."""
+
+    def __init__(self, obstacle: Obstacle) -> None:
+        self.obstacle = obstacle
+
+
 @dataclass(slots=True)
 class Exit:
     """A path that has jumped, and waits for the run to reach its target."""
@@ -67,7 +74,9 @@ class Machine(Memory):
         self.entered_texts: set[str] = set()
         self.clobbering: set[Hashable] = set()
         """The loops known to run unknown code."""
+        self.may_abandon_call = False
         self.steps = 0
+        self.steps_before_nest = 0
 
     @property
     def frame(self) -> Frame:
@@ -103,7 +112,9 @@ class Machine(Memory):
         self.events.append(Obstacle(remark, self.scope if loops is None else loops))
         if loops is None and code not in HOST_CAN:
             for loop in self.nest:
-                loop.is_blocked = True
+                loop.blocked_by.append(remark)
+            if self.may_abandon_call:
+                raise PointlessCallError(Obstacle(remark, self.scope))
 
     def premise(self, code: str, message: str, span: Span) -> None:
         if self.scope:

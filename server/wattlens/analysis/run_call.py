@@ -5,32 +5,32 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from wattlens.analysis import run_expression, run_statement
-from wattlens.analysis.machine import Machine
+from wattlens.analysis.machine import Machine, PointlessCallError
 from wattlens.analysis.regions import Address, Place, Region, Root, field_name
 from wattlens.analysis.trace import CallSite, Variable
 from wattlens.analysis.values import Record, Value, choose, somewhere_in
 from wattlens.ir import nodes as ir
 from wattlens.ir.conditions import FALSE, all_of
 from wattlens.ir.nodes import Expr, Function, Symbol
-from wattlens.ir.poly import ZERO, Poly
+from wattlens.ir.poly import NO_LOOPS, ZERO, Poly
 from wattlens.ir.types import (
     LONG,
     VOID,
-    Array,
     Pointer,
     Reference,
     Scalar,
     Struct,
     Type,
     is_integer,
-    referent,
     same_layout,
 )
 
 _MAX_CALL_DEPTH = 10
 _MAX_DEPTH_OUTSIDE_LOOPS = 3
-# Past this many steps, calls are no longer entered; the function's own loops are still analysed.
-_CALL_BUDGET = 40_000
+# Past this many steps in one nest, calls are no longer entered; the function's own loops are still analysed.
+_CALL_BUDGET = 12_000
+_BUDGET_OUTSIDE_LOOPS = 2_500
+_STRING_OPERATIONS = 50
 _OBSTACLES = {
     "allocate": ("allocation", "it allocates with {name}{{where}}; allocate before the loop"),
     "free": ("allocation", "it frees memory with {name}{{where}}; do that after the loop"),
@@ -46,7 +46,7 @@ def call(machine: Machine, node: ir.Call) -> Value:
     if node.effect:
         return _library_call(machine, node)
     function = node.function
-    is_priced = bool(machine.nest) and not machine.nest[-1].is_blocked
+    is_priced = bool(machine.nest) and not machine.nest[-1].blocked_by
     if function is None and node.find_elsewhere:
         gives_memory = (
             isinstance(node.type, Pointer | Struct) and len(machine.frames) == 1 and not machine.nest
@@ -73,11 +73,32 @@ def call(machine: Machine, node: ir.Call) -> Value:
         return _unknown_call(machine, node, arguments, None)
     if any(frame.function is function for frame in machine.frames):
         return _unknown_call(machine, node, arguments, "is recursive")
-    if len(machine.frames) > _MAX_CALL_DEPTH or machine.steps > _CALL_BUDGET:
+    if len(machine.frames) > _MAX_CALL_DEPTH or (
+        machine.nest and machine.steps - machine.steps_before_nest > _CALL_BUDGET
+    ):
         return _unknown_call(machine, node, arguments, "is too much code to follow")
     if len(arguments) < len(function.parameters):
         return _unknown_call(machine, node, arguments, "is given too few arguments")
-    return _enter(machine, node, function, arguments)
+    if not is_priced or machine.may_abandon_call or function.modelled or machine.followed:
+        return _enter(machine, node, function, arguments)
+    return _enter_unless_pointless(machine, node, function, arguments)
+
+
+def _enter_unless_pointless(
+    machine: Machine, node: ir.Call, function: Function, arguments: list[Value]
+) -> Value:
+    state, nest, scope = machine.state.branch(), machine.nest, machine.scope
+    events, frames, inner = len(machine.events), len(machine.frames), len(nest[-1].inner)
+    machine.may_abandon_call = True
+    try:
+        return _enter(machine, node, function, arguments)
+    except PointlessCallError as error:
+        machine.state, machine.nest, machine.scope, machine.is_alive = state, nest, scope, True
+        del machine.frames[frames:], nest[-1].inner[inner:]
+        machine.events[events:] = [error.obstacle]
+        return _unknown_call(machine, node, arguments, None)
+    finally:
+        machine.may_abandon_call = False
 
 
 def _matters_outside_loops(machine: Machine, function: Function) -> bool:
@@ -85,7 +106,7 @@ def _matters_outside_loops(machine: Machine, function: Function) -> bool:
         return True
     is_constructor = function.name.split("::")[-1] == function.name.split("::")[0] and "::" in function.name
     gives_memory = is_constructor or isinstance(function.returns, Pointer | Struct | Reference)
-    is_shallow = len(machine.frames) <= _MAX_DEPTH_OUTSIDE_LOOPS and machine.steps < _CALL_BUDGET / 10
+    is_shallow = len(machine.frames) <= _MAX_DEPTH_OUTSIDE_LOOPS and machine.steps < _BUDGET_OUTSIDE_LOOPS
     return is_shallow and (gives_memory or not function.has_loops)
 
 
@@ -154,13 +175,7 @@ def _unknown_call(machine: Machine, node: ir.Call, arguments: list[Value], why: 
     """`why` is None for a call that was not worth following, and empty for one that could not be found."""
     if node.name.split("::")[-1] in machine.pure_functions:
         # Pure: it writes nothing, but may read all that its arguments point to.
-        for value, argument in zip(arguments, node.arguments, strict=False):
-            if isinstance(value, Address):
-                anywhere = machine.unknown_of(LONG, argument.span)
-                assert isinstance(anywhere, Poly)
-                machine.read(
-                    machine.pointers.moved(value, anywhere).place, value.unit, machine.site(argument.span)
-                )
+        _transfer(machine, arguments, machine.site(node.span), is_write=False)
         machine.count("f32_math")
         return None
     advice = f"if it has no side effects, say so with // wattlens: pure {node.name}"
@@ -171,8 +186,16 @@ def _unknown_call(machine: Machine, node: ir.Call, arguments: list[Value], why: 
         if node.name.isidentifier()
         else "which is not known"
     )
-    if why is not None or not machine.nest:
-        machine.obstacle("unknown-call", f"it calls {node.name}{{where}}, {reason}", node.span)
+    # One that was not worth following is no reason: what made it so is.
+    machine.obstacle(
+        "unknown-call",
+        f"it calls {node.name}{{where}}, {reason}",
+        node.span,
+        NO_LOOPS if why is None else None,
+    )
+    for value in arguments:
+        if isinstance(value, Address) and (variable := machine.variable_at(value.place)):
+            machine.disturb(variable, machine.site(node.span))
     machine.clobber(machine.site(node.span))
     return None
 
@@ -227,6 +250,10 @@ def _library_call(machine: Machine, node: ir.Call) -> Value:
         return Address(Place(region, (ZERO,)), node.type.to)
     if effect in ("input", "output"):
         _transfer(machine, values, site, is_write=effect == "input")
+    elif effect in ("reads", "fills"):
+        _transfer(machine, values, site, is_write=False)
+        _transfer(machine, values[: effect == "fills"], site, is_write=True)
+        machine.count("int", _STRING_OPERATIONS)
     elif effect == "exit":
         machine.is_alive = False
     elif effect == "same":
@@ -257,7 +284,7 @@ def _integer_extreme(machine: Machine, node: ir.Call, values: list[Value]) -> Va
 
 
 def _transfer(machine: Machine, values: list[Value], site: ir.Span, is_write: bool) -> None:
-    """I/O reads or fills any part of what its arguments point to."""
+    """A function that is not entered reads or fills any part of what its arguments point to."""
     for value in values:
         if not isinstance(value, Address):
             continue
@@ -265,10 +292,10 @@ def _transfer(machine: Machine, values: list[Value], site: ir.Span, is_write: bo
         if variable:
             machine.disturb(variable, site, is_write)
             continue
-        anywhere = machine.unknown_of(LONG, (0, 0), "any")
+        anywhere = machine.unknown_of(LONG, (0, 0), "the function that it is passed to")
         assert isinstance(anywhere, Poly)
         place = machine.pointers.moved(value, anywhere).place
         if is_write:
             machine.write(place, None, value.unit, site)
-        elif not isinstance(value.unit, Array):
-            machine.read(place, referent(value.unit), site)
+        else:
+            machine.read(place, value.unit, site)

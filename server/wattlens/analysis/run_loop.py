@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from itertools import combinations
 
 from wattlens.analysis import run_expression, run_statement, trip_count
 from wattlens.analysis.arithmetic import unknown_integer
@@ -16,7 +17,7 @@ from wattlens.analysis.machine import BudgetSpentError, Exit, Machine
 from wattlens.analysis.memory import State, StoreKey, new_version, overlaps
 from wattlens.analysis.pointers import distance
 from wattlens.analysis.regions import Address, Root, may_share
-from wattlens.analysis.trace import LoopRun, Mark, Use, Variable
+from wattlens.analysis.trace import LoopRun, Mark, Obstacle, Use, Variable
 from wattlens.analysis.values import NO_MARKS, Cell, Value, somewhere_in
 from wattlens.ir import nodes as ir
 from wattlens.ir.conditions import TRUE, Condition, negate
@@ -37,6 +38,7 @@ class _Hypothesis:
     targets: dict[Variable, frozenset[Root]] = field(default_factory=dict)
     """For pointers that move from one region to another."""
     swapped: frozenset[Variable] = frozenset()
+    entangled: set[Variable] = field(default_factory=set)
     stores: dict[StoreKey, None] = field(default_factory=dict)
     clobbers: bool = False
 
@@ -66,11 +68,13 @@ def run(machine: Machine, node: ir.Loop) -> None:
     )
     hypothesis = _first_hypothesis(machine, node)
     first_event = len(machine.events)
+    if not outer:
+        machine.steps_before_nest = machine.steps
     for _ in range(_MAX_ATTEMPTS):
         del machine.events[first_event:]
         loop.inner.clear()
         loop.operations.clear()
-        loop.is_blocked = False
+        machine.events += [Obstacle(remark, loop.scope) for remark in dict.fromkeys(loop.blocked_by)]
         machine.state, machine.nest, machine.scope = entry.branch(), (*outer, loop), loop.scope
         done = _run_body(machine, loop, hypothesis)
         loop.events = machine.events[first_event:]
@@ -299,24 +303,14 @@ def _refine_targets(
             again |= hypothesis.targets.get(variable) != targets
             hypothesis.targets[variable] = targets
             hypothesis.steps.pop(variable, None)
-    sources = {
-        variable: next((other for other in ends if done.starts[other] == end), None)
-        for variable, end in ends.items()
-    }
-    swapped = {
-        variable
-        for variable, source in sources.items()
-        if source and list(sources.values()).count(source) == 1
-    }
-    while any(sources[variable] not in swapped for variable in swapped):
-        swapped = {variable for variable in swapped if sources[variable] in swapped}
-    regions = [
-        address.place.region
-        for variable in swapped
-        if isinstance(address := machine.peek(variable, entry).value, Address)
-    ]
-    if any(may_share(one, other) for at, one in enumerate(regions) for other in regions[:at]):
-        swapped = set()
+    # Pointers that are apart on entry, and still apart after an iteration that began so, always are.
+    swapped = set(ends) - hypothesis.entangled
+    for one, other in combinations(ends, 2):
+        for state in (entry, done.end):
+            pair = [machine.peek(variable, state).value for variable in (one, other)]
+            if may_share(*(address.place.region for address in pair if isinstance(address, Address))):
+                swapped -= {one, other}
+    hypothesis.entangled |= set(ends) - swapped
     again |= swapped != hypothesis.swapped
     hypothesis.swapped = frozenset(swapped)
     return again

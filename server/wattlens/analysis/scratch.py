@@ -15,41 +15,64 @@ def is_scratch(accesses: list[Access], loop: LoopRun, trace: Trace) -> bool:
     """`accesses` are all those of the loop to one region, in order."""
     if len(accesses) > _MAX_ACCESSES or all(access.is_write for access in accesses):
         return False
-    for position, read in enumerate(accesses):
-        if not read.is_write:
-            earlier = [write for write in accesses[:position] if write.is_write]
-            if not _is_written_first(read, earlier):
-                return False
-    writes = [access for access in accesses if access.is_write]
-    return all(_is_alike_in_all_iterations(write, loop) for write in writes) or _is_dead_after(
-        accesses[0], loop, trace
+    if not all(access.is_write or _is_written_first(access, accesses, loop) for access in accesses):
+        return False
+    alike = [
+        access for access in accesses if not access.is_write or _is_alike_in_all_iterations(access, loop)
+    ]
+    others = (access for access in accesses if access not in alike)
+    are_covered = (
+        _is_written_first(write, [one for one in accesses if one in alike or one is write], loop)
+        for write in others
     )
+    return all(are_covered) or _is_dead_after(accesses[0], loop, trace)
 
 
-def _is_written_first(read: Access, writes: list[Access]) -> bool:
-    covers = [cover for write in writes if (cover := _cover(write, read))]
-    return bool(covers) and solver.is_covered([*read.guard, *(run.reached for run in read.nest)], covers)
+def _is_written_first(access: Access, accesses: list[Access], loop: LoopRun) -> bool:
+    position, covers = accesses.index(access), []
+    for at, write in enumerate(accesses):
+        if write.is_write and write.place.shape == access.place.shape[: len(write.place.path)]:
+            shared = [run for run in write.nest[len(loop.outer) + 1 :] if run in access.nest]
+            covers += [
+                _cover(write, access, earlier) for earlier in (*shared, *([None] if at < position else []))
+            ]
+    found = [cover for cover in covers if cover]
+    return bool(found) and solver.is_covered([*access.guard, *(run.reached for run in access.nest)], found)
 
 
-def _cover(write: Access, read: Access) -> tuple[list[Condition], list[Atom]] | None:
-    """When `write` has surely written the element, in the same iteration of the loops that hold both."""
-    if write.place.shape != read.place.shape[: len(write.place.path)]:
-        return None
-    own_loops = [run for run in write.nest if run not in read.nest]
+def _cover(write: Access, read: Access, earlier: LoopRun | None) -> tuple[list[Condition], list[Atom]] | None:
+    """When `write` has surely written the element: in an earlier iteration of `earlier`, or else in the same
+    iteration of all the loops that hold both."""
+    own_loops = (
+        write.nest[len(earlier.outer) :] if earlier else [run for run in write.nest if run not in read.nest]
+    )
     if not all(run.is_exact and run.node.tests_first for run in own_loops):
         return None
     counters = {run.counter: Poly.of(Atom(run.counter.name, "counter")) for run in own_loops}
-    parts = [guard for guard in write.guard if not any(guard is other for other in read.guard)]
-    parts += [compare(">=", Poly.of(run.counter), ZERO) for run in own_loops]
-    for one, other in zip(write.place.subscripts, read.place.subscripts, strict=False):
-        parts += _equal(one, other, set(counters))
-    for test in (test for part in parts for test in tests(part)):
-        for monomial in test.poly.terms:
-            is_own = [not atom.loops.isdisjoint(own_loops) for atom in monomial]
-            if any(is_own) and (len(monomial) > 1 or monomial[0] not in counters):
-                return None
-    renamed = [substitute(part, counters) for part in parts]
-    return renamed, [atom for value in counters.values() for atom in value.atoms]
+    own = {atom for value in counters.values() for atom in value.atoms}
+    guards = [
+        guard
+        for guard in write.guard
+        if not any(guard is other for other in read.guard) or not condition_loops(guard).isdisjoint(own_loops)
+    ]
+    subscripts = [step.substitute(counters) for step in write.place.subscripts]
+    parts = [substitute(guard, counters) for guard in guards]
+    if any(
+        not poly.loops.isdisjoint(own_loops)
+        for poly in (*subscripts, *(test.poly for part in parts for test in tests(part)))
+    ):
+        # Besides the counters, something that it depends on changes from one of those iterations to the next.
+        return None
+    parts += [compare(">=", value, ZERO) for value in counters.values()]
+    parts += [compare("<", counters[earlier.counter], Poly.of(earlier.counter))] if earlier else []
+    for one, other in zip(subscripts, read.place.subscripts, strict=False):
+        parts += _equal(one, other, own)
+    monomials = (monomial for part in parts for test in tests(part) for monomial in test.poly.terms)
+    return (
+        None
+        if any(len(monomial) > 1 and not own.isdisjoint(monomial) for monomial in monomials)
+        else (parts, list(own))
+    )
 
 
 def _equal(written: Poly, read: Poly, counters: set[Atom]) -> list[Condition]:

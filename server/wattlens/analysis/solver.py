@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -9,18 +10,22 @@ from typing import Any
 from wattlens.ir.conditions import (
     Choice,
     Condition,
+    Join,
     Quotient,
     Test,
     all_of,
     any_of,
     compare,
     condition_atoms,
+    conjuncts,
     negate,
 )
 from wattlens.ir.poly import ZERO, Atom, Monomial, Poly
 
 _OPERATION_BUDGET = 300_000
 _MAX_DEFINITIONS = 24
+_MAX_CASES = 60
+_INTEGER = re.compile(r"-?\d+")
 
 
 class SolverError(Exception):
@@ -108,40 +113,62 @@ def _read(text: str) -> Any:
 
 
 @lru_cache(maxsize=20_000)
-def _is_empty(text: str) -> bool | None:
+def _sample(text: str) -> tuple[int, ...] | None:
+    """A point of a set, or None if it is empty."""
     try:
-        return bool(_read(text).is_empty())
-    except _isl()[0].Error:
-        return None
+        point = _read(text).sample_point()
+        return None if point.is_void() else tuple(map(int, _INTEGER.findall(str(point))))
+    except _isl()[0].Error as error:
+        raise SolverError from error
 
 
-def possible(conditions: Sequence[Condition]) -> bool:
-    """False only if no integers satisfy them all."""
-    # Definitions bring case splits, and most questions are settled without them.
-    defined = with_definitions(conditions)
-    for attempt in (conditions, defined) if len(defined) > len(conditions) else (conditions,):
+Solution = dict[Monomial, int]
+
+
+def solve(conditions: Sequence[Condition]) -> Solution | None:
+    """Integers that satisfy all the conditions, or None if there are none.
+
+    isl multiplies disjunctions out, which is slow. So it sees only conjunctions, and a disjunction is split
+    only once a solution of the rest breaks it.
+    """
+    parts = [part for condition in with_definitions(conditions) for part in conjuncts(condition)]
+    pending = [list(dict.fromkeys(parts))]
+    for _ in range(_MAX_CASES):
+        if not pending:
+            return None
+        case = pending.pop()
         writer = _Writer()
-        constraints = writer.constraints(attempt)
-        is_empty = _is_empty(f"{{ [{', '.join(writer.names.values())}] : {constraints} }}")
-        if is_empty is None:
-            raise SolverError
-        if is_empty:
-            return False
-    return True
+        constraints = writer.constraints(part for part in case if isinstance(part, Test) and part.op != "!=")
+        point = _sample(f"{{ [{', '.join(writer.names.values())}] : {constraints} }}")
+        if point is None:
+            continue
+        solution = dict(zip(writer.names, point, strict=True))
+        broken = next((part for part in case if not _holds(part, solution)), None)
+        if broken is None:
+            return solution
+        rest = [part for part in case if part is not broken]
+        pending += [[*conjuncts(option), *rest] for option in reversed(_options(broken))]
+    raise SolverError
 
 
-def least(value: Poly, conditions: Sequence[Condition]) -> int | None:
-    """The smallest that `value` can be."""
-    writer = _Writer()
-    goal = writer.poly(value)
-    constraints = writer.constraints(with_definitions(conditions))
-    try:
-        found = _read(
-            f"{{ [{', '.join(['d', *writer.names.values()])}] : d = {goal} and {constraints} }}"
-        ).dim_min_val(0)
-    except _isl()[0].Error:
-        return None
-    return int(found.to_python()) if found.is_int() else None
+def _options(condition: Condition) -> tuple[Condition, ...]:
+    if isinstance(condition, Join):
+        return condition.parts
+    return compare(">", condition.poly, ZERO), compare("<", condition.poly, ZERO)
+
+
+def value_in(solution: Solution, poly: Poly) -> int:
+    """What the solution leaves open counts as 0."""
+    return int(
+        sum(value * (solution.get(monomial, 0) if monomial else 1) for monomial, value in poly.terms.items())
+    )
+
+
+def _holds(condition: Condition, solution: Solution) -> bool:
+    if isinstance(condition, Join):
+        return (all if condition.op == "and" else any)(_holds(part, solution) for part in condition.parts)
+    value = value_in(solution, condition.poly)
+    return value >= 0 if condition.op == ">=" else (value == 0) == (condition.op == "=")
 
 
 def is_covered(

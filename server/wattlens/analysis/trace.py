@@ -24,6 +24,8 @@ class Remark(NamedTuple):
     code: str
     message: str
     spans: tuple[Span, ...] = ()
+    sizes: tuple[str, ...] = ()
+    """For an assumption about a stride, the sizes in that stride."""
 
 
 class Variable(NamedTuple):
@@ -120,6 +122,8 @@ class LoopRun:
     """For each iteration, inner loops left out."""
     limits: list[tuple[Poly, Poly]] = field(default_factory=list)
     """(room, stride): it runs while stride * counter <= room. Empty if the count is not known on entry."""
+    ceiling: tuple[Poly, Poly] | None = None
+    """A limit that it cannot pass, though data may end it sooner."""
     is_exact: bool = False
     """It runs exactly the iterations that its guard allows."""
     reached: Condition = TRUE
@@ -130,8 +134,8 @@ class LoopRun:
     """Declared outside it and written in it."""
     constants: dict[str, int] = field(default_factory=dict)
     """The variables in its test that hold a known number."""
-    is_blocked: bool = False
-    """It has met an obstacle that rules out any port, so its calls are not worth following."""
+    blocked_by: list[Remark] = field(default_factory=list)
+    """Obstacles that rule out any port. Once there is one, its calls are not worth following."""
     position: tuple[int, int] = (0, 0)
     """Where its events lie among the trace's."""
     always_written: set[Variable] = field(default_factory=set)

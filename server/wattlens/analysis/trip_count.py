@@ -53,12 +53,11 @@ def _can_jump(loop: LoopRun) -> bool:
 
 def count(loop: LoopRun, condition: Condition) -> None:
     """Fills in the loop's limits, if its count is known on entry."""
-    limits, is_exact = [], True
+    limits, is_exact, is_counted = [], True, True
     for test in conjuncts(condition):
         line = _linear(test, loop)
         if line is None or test.op != ">=":
-            if loop in condition_loops(test):
-                return
+            is_counted &= loop not in condition_loops(test)
             is_exact = False
         elif (line[0].constant or 0) > 0:
             is_exact = False
@@ -66,6 +65,9 @@ def count(loop: LoopRun, condition: Condition) -> None:
             slope, room = line
             limits.append((room if loop.node.tests_first else room - slope, -slope))
             is_exact &= slope.constant is not None
+    if not is_counted:
+        loop.ceiling = limits[0] if limits else None
+        return
     loop.limits, loop.is_exact = limits, is_exact and bool(limits)
     if not loop.node.tests_first:
         counter = Poly.of(loop.counter)

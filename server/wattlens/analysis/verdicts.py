@@ -235,14 +235,18 @@ def _judge_rows(accesses: list[Access], tester: Tester, judgement: Judgement) ->
 
 def _dependence(write: Access, other: Access, outcome: Outcome, tester: Tester) -> Remark:
     name, distance = write.place.name, tester.distance
-    is_later = solver.possible([*outcome.relation, compare(">", distance, ZERO)])
+
+    def at(op: str, distance: Poly, value: int) -> solver.Solution | None:
+        return solver.solve([compare(op, distance, Poly.of(value)), *outcome.relation])
+
+    later = at(">", distance, 0)
+    is_later = later is not None
     distance = distance if is_later else -distance
-    relation = [*outcome.relation, compare(">", distance, ZERO)]
-    nearest = solver.least(distance, relation)
-    is_fixed = nearest is not None and not solver.possible(
-        [*relation, compare(">", distance, Poly.of(nearest))]
-    )
-    apart = "" if nearest is None else f" (distance {nearest}{'' if is_fixed else ' or more'})"
+    nearest = solver.value_in((later if is_later else at(">", distance, 0)) or {}, distance)
+    relation = [compare(">", distance, ZERO), *outcome.relation]
+    while nearest > 1 and (closer := solver.solve([compare("<", distance, Poly.of(nearest)), *relation])):
+        nearest = solver.value_in(closer, distance)
+    apart = f" (distance {nearest}{'' if at('>', distance, nearest) is None else ' or more'})"
     if other.is_write:
         message = f"different iterations write the same element of {name}{apart}"
     elif is_later:

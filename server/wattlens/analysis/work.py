@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from wattlens.analysis.counts import Counts
+from wattlens.analysis.counts import Counts, loop_of
 from wattlens.analysis.regions import Region, Shape
 from wattlens.analysis.trace import Access, LoopRun
-from wattlens.ir.conditions import Quotient, with_operands
+from wattlens.ir.conditions import with_operands
 from wattlens.ir.poly import ONE, ZERO, Atom, Poly
-from wattlens.ir.types import Array, approximate_size
+from wattlens.ir.types import Array, approximate_size, is_integer
 
 # Stands for the distance between rows whose length is not known.
 ROW_BYTES = Atom("the length of a row", "input")
 _INTERLEAVED_BYTES = 64
 _NEARBY_STEPS = 16
+_FEW_STEPS = 4
+_HISTOGRAM_BINS = 256
 
 
 @dataclass(eq=False)
@@ -38,8 +40,6 @@ class Stream:
     loads: float = 0.0
     """For each iteration."""
     stores: float = 0.0
-    reads_first: bool = False
-    is_update: bool = False
     places: set[object] = field(default_factory=set)
 
     def moves_in(self, loop: LoopRun) -> bool:
@@ -62,6 +62,7 @@ class Work:
 
     def __init__(self) -> None:
         self.counts = Counts()
+        self._footprints: dict[tuple[Stream, LoopRun], Poly] = {}
         self._streams: dict[LoopRun, list[Stream]] = {}
 
     def streams(self, loop: LoopRun) -> list[Stream]:
@@ -79,14 +80,12 @@ class Work:
         stream = next((old for old in streams if _are_together(old, new)), new)
         if stream is new:
             streams.append(new)
-            stream.reads_first = not access.is_write
         # A value that was just loaded or stored is still in a register.
         is_repeat = (access.place, access.is_write) in stream.places or (access.place, True) in stream.places
         if not is_repeat or (access.weight < 1 and access.is_write):
             stream.stores += access.weight * access.is_write
             stream.loads += access.weight * (not access.is_write)
         stream.places.add((access.place, access.is_write))
-        stream.is_update |= access.update is not None
 
     def _stream(self, access: Access) -> Stream:
         place, size = access.place, approximate_size(access.type)
@@ -105,20 +104,24 @@ class Work:
                 else:
                     unit = Poly.of(approximate_size(type_))
                 offset += self.counts.smooth(step) * unit
-        strides, scattered, table = {}, set(place.region.moves_in), None
-        for atom in offset.atoms:
+        strides: dict[Hashable, Poly] = {}
+        scattered = set() if _is_swapped(place.region) else set(place.region.moves_in)
+        table = None
+        for atom in sorted(offset.atoms):
             if atom.kind == "counter":
-                strides[next(iter(atom.loops))] = offset.split(atom)[0]
-            elif isinstance(atom.definition, Quotient) and all(
-                one.kind == "counter" or not one.loops
-                for one in with_operands([atom])
-                if one.kind != "derived"
+                strides[loop_of(atom)] = offset.split(atom)[0]
+            elif atom.loops and not any(
+                one.loops and one.kind in ("load", "opaque") for one in with_operands([atom])
             ):
-                # `i / w` moves on slowly and in order.
+                # Like `i / w`, it moves on slowly and in order.
                 strides.update({loop: Poly.of(size) for loop in atom.loops if loop not in strides})
             elif atom.loops:
                 scattered |= atom.loops
-                table = atom.maximum + 1 if atom.maximum else None
+                is_histogram = access.update == "+" and is_integer(access.type)
+                table = atom.maximum + 1 if atom.maximum else _HISTOGRAM_BINS if is_histogram else None
+        declared = place.region.symbol.type if place.region.symbol else None
+        if scattered and isinstance(declared, Array) and _has_length(declared) and len(place.subscripts) == 2:
+            table = declared.length
         regular = {loop: strides[loop] for loop in access.nest if loop in strides and loop not in scattered}
         scattered_in = frozenset(loop for loop in access.nest if loop in scattered)
         return Stream(
@@ -127,15 +130,18 @@ class Work:
 
     def footprint(self, stream: Stream, root: LoopRun) -> Poly:
         """The bytes that a stream touches in one run of `root`."""
-        loops = (*stream.loop.outer[len(root.outer) :], stream.loop)
+        if (stream, root) not in self._footprints:
+            self._footprints[stream, root] = self._footprint(
+                stream, (*stream.loop.outer[len(root.outer) :], stream.loop)
+            )
+        return self._footprints[stream, root]
+
+    def _footprint(self, stream: Stream, loops: tuple[LoopRun, ...]) -> Poly:
         dimensions: dict[Poly, Poly] = {}
-        for loop in loops:
+        for loop in reversed(loops):
             if stride := stream.strides.get(loop):
-                is_negative = sum(stride.terms.values()) < 0
-                key = -stride if is_negative else stride
-                dimensions[key] = dimensions.get(key, ZERO) + Poly.of(loop.counter) * (
-                    -1 if is_negative else 1
-                )
+                for unit, times in _in_units(stride, list(dimensions)).items():
+                    dimensions[unit] = dimensions.get(unit, ZERO) + Poly.of(loop.counter) * times
         finest = min((abs(stride.constant) for stride in dimensions if stride.constant), default=0)
         total = Poly.of(
             finest if stream.element_bytes < finest <= _INTERLEAVED_BYTES else stream.element_bytes
@@ -145,9 +151,16 @@ class Work:
         if stream.table_elements:
             return total * stream.table_elements
         for loop in loops:
-            if loop in stream.scattered_in and _spans_data(loop):
+            if loop in stream.scattered_in and self._spans_data(loop):
                 total *= self.counts.extent(Poly.of(loop.counter), loops)
         return total
+
+    def _spans_data(self, loop: LoopRun) -> bool:
+        """A gather is taken to reach as many elements as there are indices, windows and time steps apart."""
+        is_window = (self.counts.trips(loop).constant or _NEARBY_STEPS) < _NEARBY_STEPS
+        return not is_window and (
+            not loop.inner or any(loop in one.strides for one in self.all_streams(loop))
+        )
 
     def arrays(self, root: LoopRun) -> list[ArrayUse]:
         """The arrays that live outside `root`."""
@@ -183,13 +196,24 @@ class Work:
             yield from self.streams(loop)
 
 
-def _spans_data(loop: LoopRun) -> bool:
-    """A gather is taken to reach an array as large as the loops that pick its index, short of windows and steps."""
-    is_window = len(loop.limits) == 1 and (loop.limits[0][0].constant or _NEARBY_STEPS) < _NEARBY_STEPS
-    is_repetition = bool(loop.inner) and not any(
-        loop.counter in with_operands(step.atoms) for one in loop.accesses for step in one.place.subscripts
-    )
-    return not is_window and not is_repetition
+def _is_swapped(region: Region) -> bool:
+    """One of a few buffers that take turns is walked as regularly as any of them."""
+    return bool(region.rotation or region.choice or (region.parent and _is_swapped(region.parent)))
+
+
+def _in_units(stride: Poly, units: list[Poly]) -> dict[Poly, int]:
+    """A stride as a few steps along known dimensions, as a diagonal's is; failing that, as a new dimension."""
+    rest, steps = stride, {}
+    for unit in sorted(
+        units,
+        key=lambda unit: max((len(term), abs(value)) for term, value in unit.terms.items()),
+        reverse=True,
+    ):
+        lead = max(unit.terms, key=len)
+        times = round(rest.terms.get(lead, 0) / unit.terms[lead])
+        if 0 < abs(times) <= _FEW_STEPS:
+            rest, steps[unit] = rest - unit * times, times
+    return {stride: 1} if rest.terms else steps
 
 
 def _has_length(type_: object) -> bool:

@@ -10,11 +10,13 @@ from functools import cached_property
 from wattlens.analysis.facts import Facts
 from wattlens.analysis.trace import LoopRun, Obstacle
 from wattlens.analysis.verdicts import Judgement
-from wattlens.estimate import sizes as size_roles
 from wattlens.estimate.cpu import Baseline
+from wattlens.estimate.default_sizes import Defaults, defaults
 from wattlens.estimate.device import Device
 from wattlens.estimate.pricing import Price, Pricer
+from wattlens.estimate.sizes import given_size, open_atoms
 from wattlens.findings import BreakEven, Estimate, GainClass, Range, Size
+from wattlens.ir.conditions import with_operands
 from wattlens.ir.poly import Atom
 from wattlens.plan.kernels import Plan, are_neighbours, joined, plan
 
@@ -56,32 +58,27 @@ class Offloading:
         return bool(self.atoms(tuple(self.facts.nests)))
 
     @cached_property
-    def defaults(self) -> tuple[dict[str, int], set[str]]:
-        return size_roles.defaults(self.facts)
+    def defaults(self) -> Defaults:
+        return defaults(self.facts)
 
     def atoms(self, roots: tuple[LoopRun, ...]) -> list[Atom]:
         counts = self.facts.work.counts
-        return size_roles.open_atoms(counts.trips(loop) for root in roots for loop in root.nest())
+        return open_atoms(counts.trips(loop) for root in roots for loop in root.nest())
 
     def sizes(self, nest: LoopRun, given: Mapping[str, Size]) -> dict[str, Size]:
         found = {}
         for atom in self.atoms((nest,)):
             default = (
-                Size(self.defaults[0].get(atom.name, 1), "assumed")
-                if atom.hint is None
-                else Size(atom.hint, "constant")
+                Size(atom.hint, "constant")
+                if atom.hint
+                else Size(self.defaults.values.get(atom.name, 1), "assumed")
             )
-            default = (
-                default
-                if default.value > 0 or default.origin == "assumed"
-                else Size(self.defaults[0].get(atom.name, 1), "assumed")
-            )
-            found[atom.name] = size_roles.given_size(atom.name, given) or default
+            found[atom.name] = given_size(atom.name, given) or default
         strides = (
             stride for stream in self.facts.work.all_streams(nest) for stride in stream.strides.values()
         )
-        for atom in size_roles.open_atoms(strides):
-            if size := size_roles.given_size(atom.name, given):
+        for atom in open_atoms(strides):
+            if size := given_size(atom.name, given):
                 found.setdefault(atom.name, size)
         return found
 
@@ -108,7 +105,7 @@ class Chooser:
         free = [
             name
             for name, size in sizes.items()
-            if size.origin == "assumed" and name in self._offloading.defaults[1]
+            if size.origin == "assumed" and name in self._offloading.defaults.extents
         ]
         arrays = self._facts.work.arrays(nest) if free else []
         while True:
@@ -241,7 +238,6 @@ class Chooser:
         safe = frozenset(
             loop for root in one.roots for loop in root.nest() if self._facts.judgement(loop).is_safe
         )
-        guessed = self._facts.work.counts.guesses
         gain = price.cpu_j / price.gpu_j
         estimate = Estimate(
             evidence="estimated",
@@ -262,17 +258,30 @@ class Chooser:
             threads=round(price.threads),
             launches=round(price.launches),
             bound_by=price.bound_by,
-            sizes=sizes,
+            sizes={name: size for name, size in sizes.items() if name not in self._only_outside(one)},
             break_even=self._break_even(one, pricer, gain > 1),
             baseline=pricer.baseline.describe(one.roots, device),
             power_mode=device.power_mode,
         )
-        if any(
-            atom in guessed and sizes[atom.name].origin == "assumed"
-            for atom in self._offloading.atoms(one.roots)
+        guessed = self._facts.work.counts.guessed.intersection(
+            loop for root in one.roots for loop in root.nest()
+        )
+        guesses = open_atoms(map(self._facts.work.counts.trips, guessed))
+        if any(loop.ceiling for loop in guessed) or any(
+            sizes[atom.name].origin == "assumed" for atom in guesses
         ):
-            estimate = doubted(estimate)
+            estimate = replace(doubted(estimate), trips_guessed=True)
         return Offer(one, estimate, is_chosen, price.device_bytes <= self._memory)
+
+    def _only_outside(self, one: Plan) -> set[str]:
+        """The sizes of the nest that play no part in this plan."""
+        counts, first = self._facts.work.counts, one.roots[0]
+        trips = [counts.trips(loop) for root in one.roots for loop in root.nest()]
+        used = with_operands(atom for count in trips for atom in count.atoms)
+        trips += [counts.trips(loop) for loop in first.outer if loop.counter in used]
+        return {atom.name for atom in self._offloading.atoms(first.outer[:1])} - {
+            atom.name for atom in open_atoms(trips)
+        }
 
     def _break_even(self, one: Plan, pricer: Pricer, pays: bool) -> BreakEven | None:
         """Along the largest open size, by bisection."""
@@ -280,7 +289,7 @@ class Chooser:
         names = [atom.name for atom in self._offloading.atoms(one.roots)]
         if not names:
             return None
-        name = max(names, key=lambda size: (size in self._offloading.defaults[1], values[size]))
+        name = max(names, key=lambda size: (size in self._offloading.defaults.extents, values[size]))
 
         def price_at(value: int) -> Price:
             return pricer.at({**values, name: value}).price(one)

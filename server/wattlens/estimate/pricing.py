@@ -94,6 +94,7 @@ class Pricer:
             kernel_j += times * (watts * cost.seconds + self._dram_j(cost.dram_bytes))
         kernel_s = sum(by_bound.values())
         copies, transfer_bytes, device_bytes = self._copies(plan)
+        launches = max(1.0, launches)
         launch_s = (launches * device.launch_us + read_backs * device.copy_latency_us) * 1e-6
         transfer_s = transfer_bytes / (device.copy_gbs * 1e9) + copies * device.copy_latency_us * 1e-6
         waiting_w = device.idle_w + device.cpu_core_w + device.gpu_w * _GPU_FLOOR / 2
@@ -106,7 +107,9 @@ class Pricer:
             launch_s=launch_s,
             transfer_s=transfer_s,
             host_s=host.seconds,
-            resident_j=self._capped(kernel_j, kernel_s) + waiting_w * launch_s + self._cpu_j(host),
+            resident_j=self._capped(kernel_j, kernel_s)
+            + waiting_w * max(launch_s, _SHORTEST_S)
+            + self._cpu_j(host),
             transfer_j=waiting_w * transfer_s
             + self._dram_j(transfer_bytes * (2 if device.unified_memory else 1)),
             transfer_bytes=transfer_bytes,

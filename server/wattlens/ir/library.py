@@ -15,6 +15,8 @@ Effect = Literal[
     "max",
     "abs",
     "same",  # returns its first argument
+    "reads",  # writes nothing, but reads through its arguments
+    "fills",  # writes through its first argument, and reads through the others
     "precondition",
     "allocate",
     "free",
@@ -64,6 +66,11 @@ _STANDARD = {
     ),
     **_named("root", FLOAT, "__fdividef"),
     **_named("abs", None, "abs labs llabs"),
+    **_named("reads", INT, "atoi strcmp strncmp strcasecmp memcmp"),
+    **_named("reads", SIZE_T, "strlen strnlen"),
+    **_named("reads", LONG, "atol atoll"),
+    **_named("reads", DOUBLE, "atof"),
+    **_named("fills", UNRESOLVED, "strcpy strncpy strcat strncat sprintf snprintf"),
     **_named("same", None, "__builtin_assume_aligned"),
     **_named("precondition", VOID, "assert CV_Assert CV_DbgAssert __builtin_assume"),
     **_named(

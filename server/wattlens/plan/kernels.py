@@ -128,7 +128,7 @@ def _spread(
     judgement = facts.judgement(loop)
     before = len(kernels)
     deeper = [(inner, _threads_under(inner, threads, facts)) for inner in loop.inner]
-    for inner, (thread, between) in deeper:
+    for _inner, (thread, between) in deeper:
         if thread:
             _spread(thread, root, (*threads, thread), facts, kernels)
             list(kernels.values())[-1].bodies[:0] = between

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import get_args
 
 from wattlens.estimate.device import Device
-from wattlens.findings import FileFindings, Findings, Loop
+from wattlens.findings import Estimate, FileFindings, Findings, Loop, Verdict
 from wattlens.report import phrases
 
 _HEADINGS = ["#", "Loop", "Function", "Energy gain", "Saves", "Effort", "Bound by", "Sizes"]
@@ -32,7 +33,7 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
         for file, loop in loops
         if loop.candidate and loop.estimate and loop.estimate.region[:1] in ((), (loop.line,))
     ]
-    candidates.sort(key=lambda one: one[0].gpu_j - one[0].cpu_j)
+    candidates.sort(key=lambda one: _rank(one[0]))
     rows = [
         [
             str(rank),
@@ -48,7 +49,7 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
         ]
         for rank, (estimate, file, loop) in enumerate(candidates, 1)
     ]
-    title = f"Offload candidates on {device.name} ({device.power_mode}), by energy saved in one run. All figures are estimated."
+    title = f"Offload candidates on {device.name} ({device.power_mode}), by estimated energy saved in one run"
     parts = [
         _printable(title) + "\n\n" + columns([_HEADINGS, *rows])
         if rows
@@ -59,12 +60,15 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
     if problems := [line for file in findings.files for line in _problems(file)]:
         parts.append("\n".join(map(_printable, problems)))
     verdicts = Counter(loop.verdict for _, loop in loops)
-    counts = ", ".join(
-        f"{verdicts[verdict]} {verdict}" for verdict in ("parallel", "reduction", "dependent", "unknown")
-    )
+    counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in get_args(Verdict))
     hint = "" if list_others or not loops else " --all gives the reasons."
     parts.append(f"{_count(len(loops), 'loop')} in {_count(len(findings.files), 'file')}: {counts}.{hint}")
     return "\n\n".join(parts)
+
+
+def _rank(estimate: Estimate) -> tuple[bool, float]:
+    """By energy saved; but those that rest on a guessed trip count, or may not pay at all, come last."""
+    return estimate.trips_guessed or estimate.energy_gain.low <= 1, estimate.gpu_j - estimate.cpu_j
 
 
 def _count(number: int, noun: str) -> str:
@@ -86,7 +90,8 @@ def _why_not(loop: Loop) -> str:
         return "it runs on the GPU already" if loop.in_kernel else reasons[0].message if reasons else ""
     estimate = loop.estimate
     outlook = f"; {phrases.break_even(estimate.break_even)}" if estimate.break_even else ""
-    return f"{phrases.energy_change(estimate.energy_gain.value)}, bound by {phrases.BOUNDS[estimate.bound_by]}{outlook}"
+    change = phrases.energy_change(estimate.energy_gain.value)
+    return f"{change}, bound by {phrases.BOUNDS[estimate.bound_by]}{outlook}"
 
 
 def _problems(file: FileFindings) -> Iterator[str]:

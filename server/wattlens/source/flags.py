@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from os.path import commonpath
 from pathlib import Path
 
 from wattlens.source.stamps import Stamp, stamp
@@ -65,7 +66,7 @@ def _from_database(database: str, version: Stamp, path: str) -> Flags | None:
         return None
     # Headers and new files are not listed; the nearest listed file is the best guess.
     real = os.path.realpath(path)
-    listed = real if real in commands else max(commands, key=lambda f: len(os.path.commonprefix([f, real])))
+    listed = real if real in commands else max(commands, key=lambda f: len(commonpath([f, real])))
     folder, command = commands[listed]
     return parse_flags(shlex.split(command) if isinstance(command, str) else command, folder, database)
 

@@ -10,10 +10,11 @@ RAW_STRING = r'R"(?P<fence>[^ ()\\\n"]{0,16})\([\s\S]*?\)(?P=fence)"'
 CHARACTER = r"'(?<!\d')(?:\\.[^'\n]{0,8}|[^\\'\n]{1,4})'"
 IDENTIFIER = re.compile(r"[^\W\d][\w$]*")
 
+PREFIXED_LITERAL = rf"(?:\b(?:u8|[uUL]))?(?:{STRING}|{CHARACTER})"
+NUMBER = r"(?:\.|\b)\d(?:[eEpP][+-]|'\w|[\w.])*"
+
 TOKEN = re.compile(
-    rf"(?:u8|[uUL])?(?:{RAW_STRING}|{STRING}|{CHARACTER})"
-    r"|[^\W\d][\w$]*"
-    r"|\.?\d(?:[eEpP][+-]|'\w|[\w.])*"
+    rf"{PREFIXED_LITERAL}|[^\W\d][\w$]*|{NUMBER}"
     r"|\.\.\.|<<<|>>>|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||::|##|[-+*/%&|^<>=!]=|\S"
 )
 _COMMENT_OR_LITERAL = re.compile(

@@ -56,26 +56,15 @@ def parameter_nodes(declarator: Node | None) -> list[Node]:
     return [node for node in listed.children if node.is_named or node.type == "..."] if listed else []
 
 
-def declare_parameters(nodes: list[Node], context: Context, old_style: Sequence[Node] = ()) -> list[Symbol]:
-    declarations = {
-        context.source(name): (declaration, declarator)
-        for declaration in old_style
-        for declarator in declaration.children_by_field_name("declarator")
-        if (name := declared_name(declarator)[0])
-    }
+def declare_parameters(nodes: list[Node], context: Context) -> list[Symbol]:
     symbols = []
     for node in nodes:
         if node.type in ("...", "variadic_parameter", "variadic_parameter_declaration", "ERROR"):
             continue
         declarator = node.child_by_field_name("declarator")
-        if node.type == "identifier" or context.source(node) in declarations:
-            name_text = context.source(node)
-            found = declarations.get(name_text)
-            type_ = lower_type.parameter_type(*found, context) if found else INT
-        else:
-            name = declared_name(declarator)[0]
-            name_text = context.source(name) if name else ""
-            type_ = lower_type.parameter_type(node, declarator, context)
+        name = node if node.type == "identifier" else declared_name(declarator)[0]
+        name_text = context.source(name) if name else ""
+        type_ = INT if name is node else lower_type.parameter_type(node, declarator, context)
         if node.has_error:
             type_ = Unresolved(context.source(node))
         if type_ != VOID:
@@ -123,8 +112,7 @@ def _context(overload: Overload, given: dict[str, Meaning]) -> Context:
 
 
 def _lower(entry: Entry, context: Context) -> Function:
-    old_style = [child for child in entry.node.named_children if child.type == "declaration"]
-    parameters = declare_parameters(parameter_nodes(entry.declarator), context, old_style)
+    parameters = declare_parameters(parameter_nodes(entry.declarator), context)
     returns = return_type(
         entry.declarator, lower_type.declared_type(entry.node, entry.declarator, context), context
     )

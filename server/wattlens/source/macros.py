@@ -72,7 +72,7 @@ class Expander:
     def expand(self, tokens: list[Token], more: Callable[[bool], Token | None] | None = None) -> list[Token]:
         """`more(True)` must take the next token only if it is an opening parenthesis."""
         pending = tokens[::-1]
-        output = []
+        output: list[Token] = []
 
         def take(only_parenthesis: bool) -> Token | None:
             if pending:
@@ -82,7 +82,10 @@ class Expander:
         while pending:
             token = pending.pop()
             macro = self._macros.get(token.text)
-            if macro is None or token.text in token.hidden:
+            is_tested = [last.text for last in output[-2:]] == ["defined", "("] or (
+                output and output[-1].text == "defined"
+            )
+            if macro is None or token.text in token.hidden or (is_tested and more is None):
                 output.append(token)
                 continue
             if token.text in DYNAMIC_MACROS:
@@ -97,7 +100,7 @@ class Expander:
                     continue
                 hidden, arguments = hidden & call[-1].hidden, bound
             hidden |= {macro.name}
-            replaced = self._replace(macro, macro.body, arguments)
+            replaced = [made for made in self._replace(macro, macro.body, arguments, {}) if made.text]
             self._budget -= len(replaced) + 1
             if self._budget < 0:
                 raise RunawayMacroError(macro.name)
@@ -106,8 +109,22 @@ class Expander:
             pending.extend(Token(*made[:3], made.hidden | hidden) for made in reversed(replaced))
         return output
 
-    def _replace(self, macro: Macro, body: list[Token], arguments: dict[str, list[Token]]) -> list[Token]:
+    def _replace(
+        self,
+        macro: Macro,
+        body: list[Token],
+        arguments: dict[str, list[Token]],
+        expanded: dict[str, list[Token]],
+    ) -> list[Token]:
+        """An empty argument leaves a placeholder. Each argument is expanded once, into `expanded`."""
+
+        def expansion(name: str) -> list[Token]:
+            if name not in expanded:
+                expanded[name] = self.expand(arguments.get(name, []))
+            return list(expanded[name])
+
         rest = macro.parameters[-1] if macro.variadic and macro.parameters else None
+        names = macro.parameters or ()
         output: list[Token] = []
         at, paste = 0, False
         while at < len(body):
@@ -117,31 +134,40 @@ class Expander:
             if token.text == "##" and output:
                 paste = True
                 continue
-            if token.text == "#" and following in arguments:
-                piece = [Token(_stringify(arguments[following]))]
+            if token.text == "#" and following in names:
+                piece = [Token(_stringify(arguments.get(following, [])))]
                 at += 1
-            elif token.text == "__VA_OPT__" and rest and following == "(":
+            elif rest and (token.text == "__VA_OPT__" or (token.text, following) == ("#", "__VA_OPT__")):
+                at += token.text == "#"
                 end = _closing(body, at)
-                wanted = self.expand(arguments[rest])
-                piece = self._replace(macro, body[at + 1 : end], arguments) if wanted else []
+                piece = (
+                    self._replace(macro, body[at + 1 : end], arguments, expanded) if expansion(rest) else []
+                )
+                piece = (
+                    [Token(_stringify([one for one in piece if one.text]))] if token.text == "#" else piece
+                )
                 at = end + 1
-            elif token.text in arguments:
-                raw = arguments[token.text]
-                piece = list(raw) if paste or following == "##" else self.expand(raw)
+            elif token.text in names:
+                piece = (
+                    list(arguments.get(token.text, []))
+                    if paste or following == "##"
+                    else expansion(token.text)
+                )
             else:
                 piece = [token]
-            if piece:
+            follows_comma = paste and token.text == rest and output[-1].text == ","
+            if piece and not follows_comma:
                 piece[0] = piece[0]._replace(spaced=token.spaced)
-            if paste and token.text == rest and output[-1].text == ",":
+            if follows_comma:
                 # GNU: the comma of `, ##__VA_ARGS__` goes when there are no arguments.
-                output[-1:] = [output[-1], *piece] if piece else []
+                output[-1:] = [output[-1], *piece] if piece or (rest in arguments and len(names) > 1) else []
             elif paste:
                 if piece:
                     output[-1:] = [Token(output[-1].text + piece[0].text, output[-1].spaced), *piece[1:]]
             else:
                 output += piece or [_PLACEHOLDER]
             paste = False
-        return [token for token in output if token.text]
+        return output
 
 
 DYNAMIC_MACROS = frozenset({"__LINE__", "__FILE__", "__COUNTER__"})
@@ -181,14 +207,14 @@ def _bind(macro: Macro, call: list[Token]) -> dict[str, list[Token]] | None:
         else:
             arguments[-1].append(token)
     if macro.variadic and len(arguments) == len(names) - 1:
-        arguments.append([])
+        names = names[:-1]
     if not names:
         return {} if arguments == [[]] else None
     return dict(zip(names, arguments, strict=True)) if len(arguments) == len(names) else None
 
 
 def _stringify(tokens: list[Token]) -> str:
-    parts = []
+    parts: list[str] = []
     for token in tokens:
         text = token.text
         if text[-1] in "\"'":

@@ -14,7 +14,7 @@ from wattlens.findings import Note
 from wattlens.source import chunks, constant_expression
 from wattlens.source.flags import Flags
 from wattlens.source.languages import STANDARD_MACROS, Language, predefined_macros
-from wattlens.source.lexer import CHARACTER, IDENTIFIER, STRING, TOKEN, blank_comments
+from wattlens.source.lexer import IDENTIFIER, NUMBER, PREFIXED_LITERAL, TOKEN, blank_comments
 from wattlens.source.macros import Expander, Macro, RunawayMacroError, Token, tokenize
 from wattlens.source.source_map import SourceMap
 from wattlens.source.stamps import Stamp, stamp
@@ -25,6 +25,7 @@ _WORD = re.compile(r"[\w$]+")
 _HEADER_NAME = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
 _DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _HAS_INCLUDE = re.compile(r"\b__has_include\s*\(([^)]*)\)")
+_MACRO_STACK = re.compile(r'\s*(push|pop)_macro\s*\(\s*"(\w+)"')
 _MAX_INCLUDE_DEPTH = 60
 # Left as calls, so that analysis can read them as preconditions.
 _PRECONDITIONS = frozenset({"assert", "CV_Assert", "CV_DbgAssert"})
@@ -73,6 +74,8 @@ class Preprocessor:
         self._flags = flags
         self._header_cache = header_cache
         self._macros: dict[str, Macro] = {"_Pragma": _PRAGMA_OPERATOR}
+        self._macros["__has_include"] = Macro("__has_include", ("header",), False, "0")
+        self._pushed: dict[str, list[Macro | None]] = {}
         self._counter = 0
         self._depth = 0
         definitions = [*predefined_macros(language), *(["_OPENMP 201511"] if flags.openmp else [])]
@@ -95,13 +98,21 @@ class Preprocessor:
                 self._include(result, f'"{forced}"', 0, 0)
         # For each open conditional: whether its text is live, and whether any branch has been.
         branches: list[tuple[bool, bool]] = []
-        position = 0
+        position, dead_from, waits = 0, 0, False
         for directive in _DIRECTIVE.finditer(code):
             live = not branches or branches[-1][0]
-            if live:
-                self._expand_text(result, code, position, directive.start())
-            position = directive.end()
             name, rest = directive.groups()
+            if live:
+                may_wait = name.startswith(("if", "el", "endif"))
+                position = self._expand_text(result, code, position, directive.start(), may_wait)
+                waits = position < directive.start()
+            if waits:
+                # A macro's arguments go on after this directive, so it and any dead text are blanked out.
+                first = directive.start() if live else dead_from
+                code = code[:first] + " " * (directive.end() - first) + code[directive.end() :]
+            else:
+                position = directive.end()
+            dead_from = directive.end()
             if name in ("if", "ifdef", "ifndef"):
                 holds = live and self._holds(result, directive)
                 branches.append((holds, holds or not live))
@@ -112,7 +123,7 @@ class Preprocessor:
             elif name == "endif" and branches:
                 branches.pop()
             elif live:
-                self._obey(result, name, rest, directive.start(), position)
+                self._obey(result, name, rest, directive.start(), directive.end())
         if not branches or branches[-1][0]:
             self._expand_text(result, code, position, len(code))
         if branches:
@@ -127,9 +138,15 @@ class Preprocessor:
         elif name == "undef":
             self._set(result, rest.strip(), None)
         elif name in ("include", "import", "include_next"):
-            self._include(result, rest, start, end)
+            self._include(result, rest, start, end, is_next=name == "include_next")
         elif name == "pragma" and rest.strip() == "once":
             self._set(result, _once_mark(result.path), _PRAGMA_OPERATOR)
+        elif name == "pragma" and (stacked := _MACRO_STACK.match(rest)):
+            stack = self._pushed.setdefault(stacked[2], [])
+            if stacked[1] == "push":
+                stack.append(self._macros.get(stacked[2]))
+            elif stack:
+                self._set(result, stacked[2], stack.pop())
         elif name == "pragma":
             result.pragmas.append((result.map.length, " ".join(rest.split())))
         elif name == "error":
@@ -177,19 +194,23 @@ class Preprocessor:
     def _expand_line(self, result: Expanded, text: str, offset: int, gap: str) -> str:
         return gap.join(token.text for token in self._expander(result, offset).expand(tokenize(text)))
 
-    def _expand_text(self, result: Expanded, code: str, start: int, end: int) -> None:
+    def _expand_text(self, result: Expanded, code: str, start: int, end: int, may_wait: bool = False) -> int:
+        """Returns `end`; or with `may_wait`, the start of a macro call that is still open there."""
         used = self._macros.keys() & _WORD.findall(code, start, end)
         position = start
         if used:
             names = "|".join(map(re.escape, sorted(used)))
-            uses = re.compile(rf"{STRING}|{CHARACTER}|(?<![\w$])({names})(?![\w$])")
+            uses = re.compile(rf"{PREFIXED_LITERAL}|{NUMBER}|(?<![\w$])({names})(?![\w$])")
             scanned = start
             while use := uses.search(code, scanned, end):
                 scanned = use.end()
                 if use[1]:
                     result.map.add(code[position : use.start()], position)
+                    if may_wait and self._macros[use[1]].parameters and _is_open_call(code[use.end() : end]):
+                        return use.start()
                     position = scanned = self._expand_use(result, code, use, end)
         result.map.add(code[position:end], position)
+        return end
 
     def _expand_use(self, result: Expanded, code: str, use: re.Match[str], limit: int) -> int:
         """Returns where the use ends, after its arguments."""
@@ -224,26 +245,31 @@ class Preprocessor:
         result.map.add(" ", start, end)
         return end
 
-    def _find(self, result: Expanded, operand: str) -> str | None:
+    def _find(self, result: Expanded, operand: str, is_next: bool = False) -> str | None:
         match = _HEADER_NAME.match(operand)
         name = match and (match[1] or match[2])
         if not match or not name or name.startswith(_MODELLED_HEADERS):
             return None
         here = [os.path.dirname(os.path.abspath(result.path))] if match[1] else []
-        for folder in (*here, *self._flags.include_dirs):
-            candidate = os.path.abspath(os.path.join(folder, name.replace("\\", "/")))
+        folders = (*([] if is_next else here), *self._flags.include_dirs)
+        candidates = [os.path.abspath(os.path.join(folder, name.replace("\\", "/"))) for folder in folders]
+        if is_next and result.path in candidates:
+            candidates = [
+                other for other in candidates[candidates.index(result.path) :] if other != result.path
+            ]
+        for candidate in candidates:
             result.stamps[candidate] = found = stamp(candidate)
             if found:
                 return candidate
         return None
 
-    def _include(self, result: Expanded, operand: str, start: int, end: int) -> None:
+    def _include(self, result: Expanded, operand: str, start: int, end: int, is_next: bool = False) -> None:
         if not _HEADER_NAME.match(operand):
             try:
                 operand = self._expand_line(result, operand, start, "")
             except (RunawayMacroError, RecursionError):
                 operand = ""
-        path = self._find(result, operand)
+        path = self._find(result, operand, is_next)
         inside_code = chunks.ends_inside_declaration("".join(result.map.pieces))
         if path and _once_mark(path) in self._macros:
             return
@@ -298,6 +324,17 @@ class Preprocessor:
 
 # Facts about the inclusion state are kept in the macro table, under names that no macro can have.
 _STANDARD_MARK = "<standard headers>"
+
+
+def _is_open_call(following: str) -> bool:
+    if not following.lstrip().startswith("("):
+        return False
+    depth = 0
+    for token in TOKEN.finditer(following):
+        depth += (token[0] == "(") - (token[0] == ")")
+        if depth == 0:
+            return False
+    return True
 
 
 def _once_mark(path: str) -> str:

@@ -6,6 +6,7 @@ import os
 import re
 from dataclasses import replace
 from functools import lru_cache
+from os.path import commonpath
 from pathlib import Path
 
 from wattlens.settings import Settings
@@ -38,7 +39,7 @@ def other_files(path: str, flags: Flags) -> list[str]:
             if name.lower().endswith(_SOURCE_SUFFIXES)
         ]
     if len(files) > _MAX_FILES:
-        files = sorted(files, key=lambda file: -len(os.path.commonprefix([file, path])))[:_MAX_FILES]
+        files = sorted(files, key=lambda file: -len(commonpath([file, path])))[:_MAX_FILES]
     own = (path, os.path.realpath(path))
     return [file for file in files if file not in own]
 

@@ -12,6 +12,7 @@ from wattlens.ir.nodes import Function, Span
 from wattlens.source import chunks, lower_function
 from wattlens.source.flags import Flags
 from wattlens.source.languages import Language
+from wattlens.source.old_style import modernised
 from wattlens.source.outline import Entry, LoopSite, Outline, has_word
 from wattlens.source.preprocessor import Expanded, HeaderCache, Preprocessor
 from wattlens.source.resolver import Index, Resolver, index_of
@@ -101,7 +102,7 @@ class Unit:
         return lower_function.definition(definition.entry, self.resolver)
 
     def original_range(self, start: int, span: Span) -> Span:
-        return self.expanded.map.original_range(start + span[0], start + span[1])
+        return self.expanded.map.original_range(max(0, start + span[0]), start + span[1])
 
     def locate(self, start: int, span: Span) -> Location:
         """Where a span, counted from `start` in the expanded text, is in the saved file."""
@@ -160,6 +161,7 @@ class Reader:
         known, placed = self._outlines.get(key, {}), []
         current: dict[object, Outline] = {}
         for chunk in chunks.split(expanded.text):
+            chunk = modernised(chunk) if language == "c" else chunk
             identity = (chunk.text, chunk.namespace, language)
             outline = known.get(identity) or Outline(chunk.text, chunk.namespace, chunk.unclosed, language)
             current[identity] = outline
