@@ -37,7 +37,8 @@ void run_nest(int number, void (*drive)());
 
 // Taking a local's address is also what makes the compiler report its reads and writes.
 #define WATCH(x) \
-    trace_variable(#x, &x, sizeof(x), !std::is_array_v<decltype(x)> && !std::is_floating_point_v<decltype(x)>);
+    trace_variable(#x, &x, sizeof(x), \
+                   !std::is_array_v<decltype(x)> && !std::is_floating_point_v<decltype(x)>);
 
 namespace cv {
 struct Mat {

@@ -28,7 +28,8 @@ namespace {
 
 // All but ORDINARY break one assumption on purpose. oracle.py lists them in the same order.
 enum Inputs { ORDINARY, OVERLAPPING, SHORT_ROWS, ZERO_STRIDE };
-const Inputs RUNS[] = {ORDINARY, ORDINARY, ORDINARY, ORDINARY, ORDINARY, ORDINARY, OVERLAPPING, SHORT_ROWS, ZERO_STRIDE};
+const Inputs RUNS[] = {ORDINARY, ORDINARY, ORDINARY, ORDINARY, ORDINARY, ORDINARY,
+                       OVERLAPPING, SHORT_ROWS, ZERO_STRIDE};
 enum Finding { TOO_SHORT, INDEPENDENT, COMMUTATIVE, DEPENDENT };
 const char* const FINDINGS[] = {"too-short", "independent", "commutative", "dependent"};
 
@@ -74,6 +75,7 @@ std::mt19937 chance;
 int sizes[2];
 size_t arena_used, cell_count, position;
 int* shared_block;
+unsigned overlapping_pointers;
 std::vector<Object> objects;
 std::vector<int> visible;
 std::vector<Event> events;
@@ -182,7 +184,9 @@ void restore(const Moment* moment) {
     memcpy(STACK_TOP - moment->stack.size(), moment->stack.data(), moment->stack.size());
 }
 
-char* address_of(size_t cell, int object) { return objects[object].start + (cell - objects[object].first_cell); }
+char* address_of(size_t cell, int object) {
+    return objects[object].start + (cell - objects[object].first_cell);
+}
 
 Bytes contents(const Cells& cells) {
     Bytes bytes;
@@ -224,7 +228,8 @@ Cells conflicts(const Execution& loop) {
     histories.resize(std::max(histories.size(), cell_count));
     std::vector<size_t> touched;
     for (int iteration = 0; iteration < loop.iterations(); iteration++) {
-        for (size_t at = loop.moments[iteration]->position; at < loop.moments[iteration + 1]->position; at++) {
+        size_t end = loop.moments[iteration + 1]->position;
+        for (size_t at = loop.moments[iteration]->position; at < end; at++) {
             const Event& event = events[at];
             // What is declared inside the loop is new in each iteration, unless it is static.
             if (event.cell >= loop.cells_at_entry && !objects[event.object].outlives_nest) continue;
@@ -249,7 +254,8 @@ Cells conflicts(const Execution& loop) {
         if (!history.is_shared || history.last_written < 0) continue;
         int object = history.first->object;
         if (history.read_before_written) {
-            if (!inductions.count(history.first)) inductions[history.first] = is_induction(loop, *history.first);
+            if (!inductions.count(history.first))
+                inductions[history.first] = is_induction(loop, *history.first);
             if (!inductions[history.first]) found[cell] = object;
         } else if (history.last_written != loop.iterations() - 1 && is_live_after(loop, cell, object)) {
             found[cell] = object;
@@ -312,7 +318,8 @@ bool commutes(const Execution& loop, const Cells& conflicting) {
     std::vector<Bytes> expected(loop.iterations());
     for (int iteration = loop.iterations(); iteration--;) {
         Bytes shared;
-        if (!replay(loop, iteration, conflicting, shared, expected[iteration])) go_astray("cannot be replayed");
+        if (!replay(loop, iteration, conflicting, shared, expected[iteration]))
+            go_astray("cannot be replayed");
         order.push_back(iteration);
     }
     for (int attempt = 0; attempt < 2; attempt++) {
@@ -338,8 +345,8 @@ void judge_and_print() {
         if (loop.abandoned) finding = DEPENDENT;
         if (finding == DEPENDENT || loop.iterations() < 2) continue;
         Cells conflicting = conflicts(loop);
-        Finding now = conflicting.empty() ? INDEPENDENT : commutes(loop, conflicting) ? COMMUTATIVE : DEPENDENT;
-        finding = std::max(finding, now);
+        if (conflicting.empty()) finding = std::max(finding, INDEPENDENT);
+        else finding = commutes(loop, conflicting) ? COMMUTATIVE : DEPENDENT;
         for (auto [cell, object] : conflicting) contested[loop.line].insert(object);
     }
     for (auto [line, finding] : worst) {
@@ -374,6 +381,7 @@ void run_nest(int number, void (*drive)()) {
         inputs = kind, phase = SETUP, shared_block = nullptr, arena_used = cell_count = 0;
         objects.clear(), visible.clear(), events.clear(), saved.clear(), moments.clear(), finished.clear();
         for (int& size : sizes) size = 3 + chance() % 5;
+        overlapping_pointers = chance() % 3;
         ucontext_t here, nest;
         getcontext(&nest);
         nest.uc_stack.ss_sp = nest_stack, nest.uc_stack.ss_size = sizeof nest_stack, nest.uc_link = &here;
@@ -455,13 +463,14 @@ int* input_ints(const char* name) {
     if (inputs != OVERLAPPING) return input_ints_apart(name);
     if (!shared_block) shared_block = input_ints_apart(name);
     trace_alias(name, shared_block);
-    return shared_block + chance() % 3;
+    return shared_block + overlapping_pointers++ % 3;
 }
 
 int** input_rows(const char* name) {
     int** rows = (int**)allocate(name, 16 * sizeof(int*));
     int* first = input_ints(name);
-    for (int row = 0; row < 16; row++) rows[row] = first + (inputs == OVERLAPPING ? row % 2 : row * 7 % 16 * 32);
+    for (int row = 0; row < 16; row++)
+        rows[row] = first + (inputs == OVERLAPPING ? row % 2 : row * 7 % 16 * 32);
     return rows;
 }
 
@@ -493,7 +502,9 @@ void __tsan_func_entry(void*) {}
 void __tsan_func_exit() {
     char* ending_frame = (char*)__builtin_frame_address(1);
     if (phase != RECORDING) return;
-    forget([&](int object) { return on_stack(objects[object].start) && objects[object].start < ending_frame; });
+    forget([&](int object) {
+        return on_stack(objects[object].start) && objects[object].start < ending_frame;
+    });
 }
 
 void* __wrap_memmove(void* to, const void* from, size_t size) {
@@ -501,7 +512,10 @@ void* __wrap_memmove(void* to, const void* from, size_t size) {
     return memmove(to, from, size);
 }
 void* __wrap_memcpy(void* to, const void* from, size_t size) { return __wrap_memmove(to, from, size); }
-void* __wrap_memset(void* to, int byte, size_t size) { return record(to, size, true), memset(to, byte, size); }
+void* __wrap_memset(void* to, int byte, size_t size) {
+    record(to, size, true);
+    return memset(to, byte, size);
+}
 // Nothing is freed, so that iterations can still be replayed when the nest has returned.
 void* __wrap_malloc(size_t size) { return allocate(nullptr, size); }
 void* __wrap__Znwm(size_t size) { return allocate(nullptr, size); }
