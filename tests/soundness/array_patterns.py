@@ -61,6 +61,10 @@ def strided(draft, depth):
             ]
         },
     )
+    if "@a[@i * inc] = @a[@i]" in text:
+        # These are apart if the stride is at least the count, which no input is.
+        draft.could_break.add("row-in-bounds")
+        draft.has_open_sizes = True
     emit(draft, depth, text, a=draft.pointer())
 
 
