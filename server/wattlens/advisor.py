@@ -93,7 +93,7 @@ class Advisor:
         self, path: str, unit: Unit, settings: Settings, document: Document, name: str
     ) -> list[tuple[Resolver, Entry]]:
         """Definitions that other files of the project export."""
-        if not document.elsewhere:
+        if document.other_files is None:
             document.elsewhere = project.stamps_of(project.other_files(path, unit.flags))
             document.other_files = list(document.elsewhere)
         found = []
@@ -129,7 +129,7 @@ class Advisor:
 
 
 def _is_outdated(document: Document, path: str, unit: Unit) -> bool:
-    if not document.elsewhere:
+    if document.other_files is None:
         return False
     has_new_files = project.other_files(path, unit.flags) != document.other_files
     return has_new_files or project.stamps_of(list(document.elsewhere)) != document.elsewhere

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterator, Mapping
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
 from wattlens.advice.document import Document
 from wattlens.analysis.regions import could_overlap_unseen, may_share
-from wattlens.analysis.trace import CallSite, LoopRun, Remark
+from wattlens.analysis.trace import CallSite, Remark
 from wattlens.analysis.verdicts import Judgement
 from wattlens.analysis.work import Work
 from wattlens.estimate.scale import Scale
@@ -23,7 +23,7 @@ from wattlens.ir.poly import ZERO
 from wattlens.source.unit import Definition, Unit
 
 _MAX_DEPTH = 4
-_ABOUT_OVERLAP = ("overlap", "offset", "subscript", "indirect")
+_ABOUT_MEMORY = ("overlap", "offset", "subscript", "indirect", "moving-pointer", "too-complex")
 
 
 class InContext(NamedTuple):
@@ -86,11 +86,7 @@ class Callers:
                 **(self.sizes(caller, depth + 1) if depth < _MAX_DEPTH else {}),
                 **self._stated(caller, call.span[0]),
             }
-            for name, poly in (
-                open_.items()
-                if known or any(atom.hint for poly in open_.values() for atom in poly.atoms)
-                else ()
-            ):
+            for name, poly in open_.items():
                 found = {
                     atom.name: size.value if (size := given_size(atom.name, known)) else atom.hint
                     for atom in open_atoms([poly])
@@ -112,23 +108,23 @@ class Callers:
                 if caller not in via:
                     yield from self._chains(caller, via)
 
-    def contexts(self, callee: Definition, assumptions: list[Remark]) -> dict[Span, list[InContext]]:
-        """By loop, for the calls whose arguments could refute one of these."""
+    def refutations(self, callee: Definition, judgements: Mapping[Span, Judgement]) -> dict[Span, InContext]:
+        """For the loops whose assumptions some call shows to be false."""
+        assumptions = [remark for judgement in judgements.values() for remark in judgement.assumptions]
         suspects = dict.fromkeys(
             (caller, followed)
             for caller, call, followed in self._chains(callee)
             if any(_could_refute(call, callee, assumption) for assumption in assumptions)
         )
-        found: dict[Span, list[InContext]] = defaultdict(list)
+        found: dict[Span, InContext] = {}
         for caller, followed in suspects:
-            for loop, context in self._judged(caller, callee, followed):
-                if context.judgement.dependences or any(
-                    doubt.code in _ABOUT_OVERLAP for doubt in context.judgement.doubts
-                ):
-                    found[loop.node.span].append(context)
+            for span, context in self._judged(caller, callee, followed, judgements):
+                refuted = _refuted(judgements[span], context.judgement)
+                if refuted and (span not in found or refuted.dependences):
+                    found[span] = context._replace(judgement=refuted)
         return found
 
-    def proved_apart(self, callee: Definition) -> set[Span]:
+    def proved_apart(self, callee: Definition, wanted: Container[Span]) -> set[Span]:
         """The loops of a static function that need no `no-overlap`, because every call passes separate objects."""
         calls = self.calls_to(callee) if callee.is_static else []
         if (
@@ -139,8 +135,8 @@ class Callers:
             return set()
         by_loop: dict[Span, list[InContext]] = defaultdict(list)
         for caller in dict.fromkeys(caller for caller, _ in calls):
-            for loop, context in self._judged(caller, callee, frozenset((callee.name,))):
-                by_loop[loop.node.span].append(context)
+            for span, context in self._judged(caller, callee, frozenset((callee.name,)), wanted):
+                by_loop[span].append(context)
         every_call = {(caller, call.span) for caller, call in calls}
         return {
             span
@@ -161,18 +157,32 @@ class Callers:
         return mentions - declarations == len({(caller, call.span) for caller, call in calls})
 
     def _judged(
-        self, caller: Definition, callee: Definition, followed: frozenset[str]
-    ) -> Iterator[tuple[LoopRun, InContext]]:
+        self, caller: Definition, callee: Definition, followed: frozenset[str], wanted: Container[Span]
+    ) -> Iterator[tuple[Span, InContext]]:
         facts = self._document.study(self._unit, caller, followed).facts
-        for nest in facts.trace.loops if facts else ():
-            for loop in nest.nest():
-                if (
-                    facts
-                    and not loop.is_own
-                    and loop.function.text == callee.text
-                    and loop.function.name == callee.name
-                ):
-                    yield loop, InContext(caller, loop.site, facts.judgement(loop))
+        if facts is None:
+            return
+        for loop in (loop for nest in facts.trace.loops for loop in nest.nest()):
+            if not loop.is_own and loop.function.text == callee.text and loop.node.span in wanted:
+                yield loop.node.span, InContext(caller, loop.site, facts.judgement(loop))
+
+
+def _refuted(alone: Judgement, in_context: Judgement) -> Judgement | None:
+    """What to say in place of a verdict that does not hold with a call's arguments."""
+    spans = alone.assumptions[0].spans
+    if in_context.dependences:
+        return Judgement(dependences=[in_context.dependences[0]._replace(spans=spans)])
+    if not in_context.is_safe:
+        doubts = [doubt._replace(spans=spans) for doubt in in_context.doubts if doubt.code in _ABOUT_MEMORY]
+        return Judgement(doubts=doubts[:1]) if doubts else None
+    stated, needed = (
+        Counter(remark.code for remark in one.assumptions if remark.code != "no-overlap")
+        for one in (alone, in_context)
+    )
+    if needed - stated or len(in_context.reduced_arrays) > len(alone.reduced_arrays):
+        message = "the arguments overlap or give a stride of 0; separate arrays would settle it"
+        return Judgement(doubts=[Remark("overlap", message, spans)])
+    return None
 
 
 def _may_overlap(call: CallSite, callee: Definition) -> bool:

@@ -35,7 +35,7 @@ class Document:
     studied: dict[tuple[Entry, frozenset[str]], Studied] = field(default_factory=dict)
     elsewhere: dict[str, Stamp | None] = field(default_factory=dict)
     """The project's other files, if any was consulted, and the headers of those that were read."""
-    other_files: list[str] = field(default_factory=list)
+    other_files: list[str] | None = None
     pure_functions: frozenset[str] = frozenset()
 
     def update(self, unit: Unit) -> None:

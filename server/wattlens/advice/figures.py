@@ -70,9 +70,14 @@ def _doubt_where_the_cnn_disagrees(found: dict[Span, Figures]) -> None:
     for one in found.values():
         speaker = found[one.priced[0]] if one.priced else one
         cnn = speaker.cnn or one.cnn
-        if one.estimate and cnn and not one.estimate.suggest_profile and not one.tiny:
-            if (cnn.p_high >= 0.5) != (one.estimate.gain_class == "high"):
-                one.estimate = doubted(one.estimate)
+        if (
+            one.estimate
+            and cnn
+            and not one.estimate.suggest_profile
+            and not one.tiny
+            and (cnn.p_high >= 0.5) != (one.estimate.gain_class == "high")
+        ):
+            one.estimate = doubted(one.estimate)
 
 
 def _constants(root: LoopRun, written: Callable[[Span], str]) -> dict[str, Size]:

@@ -95,25 +95,11 @@ class LoopFinder:
         assuming = {span: one for span, one in judgements.items() if one.is_safe and one.assumptions}
         if not assuming or not self._callers.calls_to(definition):
             return {}
-        assumptions = [remark for one in assuming.values() for remark in one.assumptions]
-        contexts, proved = (
-            self._callers.contexts(definition, assumptions),
-            self._callers.proved_apart(definition),
-        )
-        refuted = {}
-        for span, judgement in assuming.items():
-            if span in contexts:
-                context = refuted[span] = max(contexts[span], key=lambda one: bool(one.judgement.dependences))
-                reason = [context.judgement.reasons[0]._replace(spans=judgement.assumptions[0].spans)]
-                judgements[span] = (
-                    Judgement(dependences=reason)
-                    if context.judgement.dependences
-                    else Judgement(doubts=reason)
-                )
-            elif span in proved:
-                judgements[span] = replace(
-                    judgement, assumptions=[one for one in judgement.assumptions if one.code != "no-overlap"]
-                )
+        for span in self._callers.proved_apart(definition, assuming):
+            kept = [remark for remark in assuming[span].assumptions if remark.code != "no-overlap"]
+            judgements[span] = replace(assuming[span], assumptions=kept)
+        refuted = self._callers.refutations(definition, assuming)
+        judgements.update({span: context.judgement for span, context in refuted.items()})
         return refuted
 
     def _figures(

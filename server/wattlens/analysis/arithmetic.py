@@ -117,7 +117,7 @@ class Arithmetic:
         ):
             return self.function(op, type_, left, right)
         limit = _WRAPPING_COEFFICIENT << (type_.bits - 32)
-        if not type_.signed and any(abs(value) >= limit for value in result.terms.values()):
+        if not type_.signed and any(not -limit < value < limit for value in result.terms.values()):
             return self.function(op, type_, left, right)
         return result
 

@@ -37,7 +37,7 @@ class Bounds:
             if doubtful:
                 monomial, value = max(doubtful, key=lambda term: (term[1] < 0, term[0]))
                 for fact in self._facts.get((monomial, value > 0), ()):
-                    smaller = rest * abs(fact.terms[monomial]) - fact * abs(value)
+                    smaller = rest * abs(int(fact.terms[monomial])) - fact * abs(int(value))
                     if smaller not in seen:
                         seen.add(smaller)
                         pending.append(smaller)

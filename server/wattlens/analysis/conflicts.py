@@ -23,6 +23,7 @@ from wattlens.ir.conditions import (
     compare,
     condition_atoms,
     conjuncts,
+    negate,
     tests,
     with_operands,
 )
@@ -193,11 +194,14 @@ class _Splitter:
             if self._within(column, stride):
                 return all_of((self._is_zero(row), self._is_zero(column)))
         for stride, row, column in splits:
-            if self._within(column, stride * _NEIGHBOURING_ROWS):
+            is_positive = compare(">", stride, ZERO)
+            if self._within(column, stride * _NEIGHBOURING_ROWS, is_positive):
                 shifts = range(1 - _NEIGHBOURING_ROWS, _NEIGHBOURING_ROWS)
-                return any_of(
+                near = any_of(
                     all_of((self._is_zero(row - by), self._is_zero(column + stride * by))) for by in shifts
                 )
+                otherwise = all_of((negate(is_positive), compare("==", difference, ZERO)))
+                return any_of((all_of((is_positive, near)), otherwise))
         if self._may_assume:
             for stride, row, column in sorted(
                 splits + self._constant_split(difference), key=lambda split: -max(map(len, split[0].terms))
@@ -227,9 +231,9 @@ class _Splitter:
         found.update(dict.fromkeys(map(Poly.of, sorted(factors))))
         return sorted(found, key=lambda stride: max(map(len, stride.terms)))
 
-    def _within(self, column: Poly, stride: Poly) -> bool:
+    def _within(self, column: Poly, stride: Poly, *more: Condition) -> bool:
         if (column, stride) not in self._is_within:
-            self._is_within[column, stride] = self._proves_within(column, stride)
+            self._is_within[column, stride] = self._proves_within(column, stride, *more)
         return self._is_within[column, stride]
 
     def _proves_within(self, column: Poly, stride: Poly, *more: Condition) -> bool:
@@ -297,6 +301,10 @@ class _Splitter:
         sizes = tuple(atom.name for atom in sorted(stride.atoms))
         if not column.terms:
             return Remark("nonzero-stride", f"{stride!r} is not 0", spans, sizes)
+        own = self._tester.distance.atoms
+        if len(own & row.atoms) == 1 and own & column.atoms:
+            # One access steps by the stride and the other by elements, so these are no rows.
+            return None
         atoms = with_operands(column.atoms)
         is_shifted = any(
             monomial and not self._tester.varies(Poly({monomial: 1})) for monomial in column.terms
@@ -323,9 +331,13 @@ class _Splitter:
         for subscript in self._subscripts:
             row, column = _split(subscript, stride)
             is_plain = all(atom.kind == "counter" for atom in column.atoms) and self._tester.varies(column)
-            if row.terms and is_plain and column.terms.get((), 0) < 0:
-                if solver.solve([compare("<", column, ZERO), *self._domain]) is not None:
-                    return True
+            if (
+                row.terms
+                and is_plain
+                and column.terms.get((), 0) < 0
+                and solver.solve([compare("<", column, ZERO), *self._domain]) is not None
+            ):
+                return True
         return False
 
     def doubt(self) -> Remark | None:

@@ -169,11 +169,15 @@ class Memory:
         found = False
         for root in region.roots if region.symbol is None else ():
             target = self._variables.get(root)
-            if target and target.symbol and not isinstance(target.symbol.type, Array):
+            if (
+                target
+                and target.symbol
+                and not isinstance(target.symbol.type, Array)
+                and not (isinstance(target.symbol.type, Struct) and target.symbol.type.owns_heap)
+            ):
                 # What lies in a container is its elements, which are memory.
-                if not (isinstance(target.symbol.type, Struct) and target.symbol.type.owns_heap):
-                    self.disturb(Variable(target, ()), span, is_write)
-                    found = True
+                self.disturb(Variable(target, ()), span, is_write)
+                found = True
         return found
 
     def disturb(self, variable: Variable, span: Span, is_write: bool = True) -> None:
@@ -357,7 +361,7 @@ def _has_memory_part(type_: Type) -> bool:
 
 def _stepped_by_rows(target: Place) -> Loops:
     """The loops in which an address moves on by more than one element each time, as a row's does."""
-    found = set()
+    found: set[Hashable] = set()
     for position, step in enumerate(target.subscripts, 1):
         for atom in step.atoms:
             stride, _ = step.split(atom)

@@ -324,6 +324,10 @@ def _cast(machine: Machine, node: ir.Cast) -> Value:
 
 def _aggregate(machine: Machine, node: ir.Aggregate) -> Value:
     fields = node.type.fields if isinstance(node.type, Struct) else {}
+    if isinstance(node.type, Struct) and (node.type.custom_copy or node.type.owns_heap):
+        machine.obstacle(
+            "unknown-call", f"making a {node.type.name} runs code of its own{{where}}", node.span
+        )
     assigned = {}
     for name, item in node.items:
         value = evaluate_as(machine, item, fields[name]) if name else evaluate(machine, item)

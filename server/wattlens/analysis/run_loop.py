@@ -90,18 +90,17 @@ def run(machine: Machine, node: ir.Loop) -> None:
     _leave(machine, loop, hypothesis, entry, done)
 
 
-def _root_of(target: ir.Expr) -> tuple[Symbol | None, tuple[str, ...]]:
-    fields: tuple[str, ...] = ()
+def _root_of(target: ir.Expr) -> Symbol | None:
     while isinstance(target, ir.Member):
-        target, fields = target.base, (target.name, *fields)
-    return (target.symbol if isinstance(target, ir.Name) else None), fields
+        target = target.base
+    return target.symbol if isinstance(target, ir.Name) else None
 
 
 def assigned_symbols(body: ir.Node) -> set[Symbol]:
     found: set[Symbol | None] = set()
     for node in ir.walk(body):
         if isinstance(node, ir.Assign):
-            found.add(_root_of(node.target)[0])
+            found.add(_root_of(node.target))
         elif isinstance(node, ir.Opaque):
             found.update(node.symbols)
     return {symbol for symbol in found if symbol}
@@ -233,10 +232,14 @@ def _refine(machine: Machine, loop: LoopRun, hypothesis: _Hypothesis, entry: Sta
     """Whether the body must be run again."""
     again = done.learnt_pointers and bool(done.loaded)
     for event in loop.events:
-        if type(event) is Use and event.is_write and loop not in event.variable.region.private_in:
-            if event.variable not in hypothesis.changed:
-                _add_changed(machine, hypothesis, event.variable, entry)
-                again = True
+        if (
+            type(event) is Use
+            and event.is_write
+            and loop not in event.variable.region.private_in
+            and event.variable not in hypothesis.changed
+        ):
+            _add_changed(machine, hypothesis, event.variable, entry)
+            again = True
     loaded = set(done.loaded)
     for state in done.states:
         if state.world is not entry.world and not hypothesis.clobbers:
@@ -257,10 +260,14 @@ def _refine(machine: Machine, loop: LoopRun, hypothesis: _Hypothesis, entry: Sta
                 del hypothesis.steps[variable]
                 hypothesis.refuted_steps.add(variable)
                 again = True
-        elif step is not None and loop not in step.loops and variable in carried - hypothesis.refuted_steps:
-            if variable not in hypothesis.targets:
-                hypothesis.steps[variable] = step
-                again = True
+        elif (
+            step is not None
+            and loop not in step.loops
+            and variable in carried - hypothesis.refuted_steps
+            and variable not in hypothesis.targets
+        ):
+            hypothesis.steps[variable] = step
+            again = True
     return again
 
 

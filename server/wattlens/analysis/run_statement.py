@@ -74,7 +74,9 @@ def _declare(machine: Machine, node: ir.Declare) -> None:
             "allocation", f"{symbol.name} allocates{{where}}; declare it before the loop", node.span
         )
     elif isinstance(type_, Struct) and type_.custom_copy:
-        machine.obstacle("unknown-call", f"destroying {symbol.name} runs code of its own{{where}}", node.span)
+        machine.obstacle(
+            "unknown-call", f"making or destroying {symbol.name} runs code of its own{{where}}", node.span
+        )
     value: Value = NULL if isinstance(type_, Pointer) else machine.unknown_of(type_, node.span, symbol.name)
     place = machine.places[symbol] = machine.declare(symbol, value)
     if isinstance(type_, Array) and isinstance(node.value, ir.Aggregate):
@@ -103,9 +105,13 @@ def name_after(value: Value, name: str) -> None:
         region = value.place.region
         if region.symbol is None and not region.name.replace(".", "_").isidentifier():
             region.name = name
-    elif isinstance(value, Poly) and value.atom and value.atom.kind in ("input", "opaque"):
-        if not value.atom.name.removesuffix("()").replace(".", "_").isidentifier():
-            value.atom.name = name
+    elif (
+        isinstance(value, Poly)
+        and value.atom
+        and value.atom.kind in ("input", "opaque")
+        and not value.atom.name.removesuffix("()").replace(".", "_").isidentifier()
+    ):
+        value.atom.name = name
 
 
 def _evaluate(machine: Machine, node: ir.Evaluate) -> None:
@@ -119,6 +125,9 @@ def discard(machine: Machine, expression: ir.Expr) -> None:
             execute(machine, statement)
         discard(machine, expression.result)
         return
+    if isinstance(expression, ir.Index) and isinstance(expression.base, ir.Call):
+        # A reference that is returned and dropped is not read.
+        expression = expression.base
     if isinstance(expression, ir.Assign) and expression.target not in machine.updates:
         _note(machine, updates.statement_update(expression))
     value = run_expression.evaluate(machine, expression)
@@ -172,7 +181,7 @@ def _if(machine: Machine, node: ir.If) -> None:
         holds,
         _share(holds, node),
         lambda: execute(machine, node.then),
-        otherwise and (lambda: execute(machine, otherwise)),
+        (lambda: execute(machine, otherwise)) if otherwise else None,
     )
 
 

@@ -107,7 +107,11 @@ def _is_dead_after(access: Access, loop: LoopRun, trace: Trace) -> bool:
     for event in trace.events[loop.outer[0].position[0] if loop.outer else loop.position[1] :]:
         if isinstance(event, Obstacle) and event.remark.code != "io":
             return False
-        if isinstance(event, Access) and not event.is_write and id(event) not in inside:
-            if may_share(event.place.region, region):
-                return False
+        if (
+            isinstance(event, Access)
+            and not event.is_write
+            and id(event) not in inside
+            and may_share(event.place.region, region)
+        ):
+            return False
     return True

@@ -179,7 +179,9 @@ def is_covered(
     pieces = [
         (" and ".join(map(writer.condition, conditions)) or "0 = 0", set(own)) for conditions, own in covers
     ]
-    base = writer.constraints(with_definitions(wanted))
+    used = sorted({atom for conditions, _ in covers for part in conditions for atom in condition_atoms(part)})
+    defined = [definition for atom in used if (definition := definition_of(atom)) is not None]
+    base = writer.constraints(with_definitions([*wanted, *defined]))
     owned = {atom for _, own in pieces for atom in own}
     shared = ", ".join(name for monomial, name in writer.names.items() if owned.isdisjoint(monomial))
     hidden = [name for monomial, name in writer.names.items() if not owned.isdisjoint(monomial)]

@@ -139,9 +139,12 @@ def is_pure(root: Node, depth: int = 0) -> bool:
     for node in ir.walk(root):
         if isinstance(node, ir.Assign | ir.Opaque):
             return False
-        if isinstance(node, ir.Call) and node.effect not in _PURE_EFFECTS:
-            if node.function is None or depth > 4 or not is_pure(node.function.body, depth + 1):
-                return False
+        if (
+            isinstance(node, ir.Call)
+            and node.effect not in _PURE_EFFECTS
+            and (node.function is None or depth > 4 or not is_pure(node.function.body, depth + 1))
+        ):
+            return False
     return True
 
 

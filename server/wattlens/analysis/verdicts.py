@@ -172,7 +172,9 @@ def _judge_memory(loop: LoopRun, trace: Trace, judgement: Judgement) -> None:
             if judgement.dependences:
                 return
         else:
-            message = f"{write.place.name} may point somewhere else in each iteration; a fixed base and a subscript would settle it"
+            message = (
+                f"{write.place.name} may point elsewhere in each iteration; a fixed base would settle it"
+            )
             judgement.doubts.append(Remark("moving-pointer", message, (write.span,)))
     _judge_overlap(loop, by_region, written, judgement)
 
@@ -280,8 +282,8 @@ def _judge_overlap(
         elif could_overlap_unseen(one, other) and _may_alias(touched[one], touched[other]):
             apart[one].append(other)
     for one, others in apart.items():
-        names = list(dict.fromkeys(_shown(touched[other][0]) for other in others))
-        listed = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} or {names[-1]}"
+        shown = list(dict.fromkeys(_shown(touched[other][0]) for other in others))
+        listed = shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} or {shown[-1]}"
         message = f"{_shown(written.get(one) or touched[one][0])} does not overlap {listed}"
         judgement.assumptions.append(
             Remark("no-overlap", message, ((written.get(one) or touched[one][0]).span,))

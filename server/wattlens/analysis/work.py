@@ -234,6 +234,6 @@ def _are_together(old: Stream, new: Stream) -> bool:
             reach[monomial] = max(reach.get(monomial, 0), _NEARBY_STEPS * abs(float(value)))
     apart = new.offset - old.offset
     return all(
-        abs(value) <= reach.get(monomial, 0) or any(atom.loops for atom in monomial)
+        abs(float(value)) <= reach.get(monomial, 0) or any(atom.loops for atom in monomial)
         for monomial, value in apart.terms.items()
     )

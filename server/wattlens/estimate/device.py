@@ -131,7 +131,8 @@ def device_from(table: Mapping[str, Any], where: str) -> Device:
     architecture = _architecture(given, defaults["gpu"], where)
     cpu_model = given.get("cpu_model", kind["cpu_model"]["value"])
     cpu = next((entry for name, entry in defaults["cpu"].items() if name.lower() in cpu_model.lower()), None)
-    values, sources = {"gpu_arch": architecture}, {}
+    values: dict[str, Any] = {"gpu_arch": architecture}
+    sources: dict[str, str] = {}
     for layer in (
         defaults["common"],
         kind,

@@ -2,7 +2,7 @@
 
 The core is the BSP model of Amaris et al.: threads times the cost of a thread's computation and communication,
 over the machine's rate. In place of their factor fitted for each kernel, the time is the largest of that sum and
-of what L2, DRAM, the FP64 units, atomics and the latency of too few threads allow.
+of what L2, DRAM, atomics and the latency of too few threads allow.
 """
 
 from __future__ import annotations
@@ -42,8 +42,10 @@ class KernelCost(NamedTuple):
 def kernel_cost(kernel: Kernel, scale: Scale, device: Device) -> KernelCost:
     threads = max(1.0, prod(scale.trips(loop) for loop in kernel.threads))
     # The port gives neighbouring threads to whichever loop makes their accesses coalesce best.
-    wide = [loop for loop in kernel.threads if scale.trips(loop) >= _WARP / 2] or list(kernel.threads[-1:])
-    costs = (_cost(kernel, along, threads, scale, device) for along in wide or [None])
+    wide: list[LoopRun | None] = [loop for loop in kernel.threads if scale.trips(loop) >= _WARP / 2]
+    costs = (
+        _cost(kernel, along, threads, scale, device) for along in wide or [*kernel.threads[-1:]] or [None]
+    )
     return min(costs, key=lambda cost: cost.seconds)
 
 
@@ -74,9 +76,12 @@ def _cost(kernel: Kernel, along: LoopRun | None, threads: float, scale: Scale, d
                 requests += times * (stream.loads + stream.stores)
                 continue
             stride = scale.strides(stream).get(along, 0.0) if along else 0.0
+            words = max(1.0, min(stride, stream.element_bytes) / 4)
             lines = min(_WARP, max(1.0, _WARP * stride / _REQUEST_BYTES))
             accesses += times * (stream.loads + stream.stores)
-            requests += times * (stream.loads + stream.stores) * (1 + (lines - 1) * _EXTRA_LINE_COST)
+            requests += (
+                times * (stream.loads + stream.stores) * (words + max(0, lines - words) * _EXTRA_LINE_COST)
+            )
             fetched = (
                 times
                 * min(1.0, stream.loads + stream.stores)
@@ -102,9 +107,10 @@ def _cost(kernel: Kernel, along: LoopRun | None, threads: float, scale: Scale, d
     thread_cycles = (
         instructions + 4 * doubles
     ) * device.gpu_dependent_cycles + accesses * device.gpu_load_cycles
+    fp64_s = doubles / (device.fp32_cores * device.fp64_to_fp32_ratio * hertz)
+    terms: dict[Bound, float] = {"compute": compute_s, "fp64": fp64_s, "loads": loads_s}
     bounds: dict[Bound, float] = {
-        "compute" if compute_s > loads_s else "loads": compute_s + loads_s,
-        "fp64": doubles / (device.fp32_cores * device.fp64_to_fp32_ratio * hertz),
+        max(terms, key=terms.__getitem__): sum(terms.values()),
         "l2": l2_bytes / (device.sms * device.l2_bytes_per_sm_cycle * hertz),
         "dram": dram_bytes / (device.mem_bandwidth_gbs * 1e9 * device.dram_efficiency),
         "atomics": atomics / (device.sms * device.atomics_per_sm_cycle * hertz),
@@ -112,7 +118,7 @@ def _cost(kernel: Kernel, along: LoopRun | None, threads: float, scale: Scale, d
     }
     bound = max(bounds, key=bounds.__getitem__)
     seconds = bounds[bound]
-    busy_s = max(compute_s + loads_s / 2, bounds["fp64"] / 2)
+    busy_s = compute_s + (loads_s + fp64_s) / 2
     return KernelCost(seconds, bound, threads, dram_bytes, min(1.0, busy_s / seconds) if seconds else 0.0)
 
 

@@ -52,7 +52,7 @@ class Struct:
     """Its fields may share storage: a union, or a struct that holds an anonymous one."""
     holds_arrays: bool = False
     custom_copy: bool = False
-    """Copying or destroying it runs code."""
+    """Copying it, destroying it or giving its members their defaults runs code."""
     owns_heap: bool = False
     """A library container: making or copying one allocates."""
     bases: list[Struct] = field(default_factory=list, repr=False)

@@ -107,7 +107,10 @@ def _recover(chunk: Chunk, balanced: bool) -> list[Chunk]:
     """Cuts again wherever a function seems to start inside a chunk that has gone wrong."""
     head = chunk.text[: max(0, chunk.text.find("{"))]
     is_type = re.search(r"\b(?:struct|class)\b[^(]*\Z", head) and not chunk.unclosed
-    if is_type or (balanced and head.count("(") == head.count(")")):
+    second_start = (
+        _FUNCTION_START.search(head + "{", head.find("(") + 1) if "(" in head and "\n" in head else None
+    )
+    if is_type or (balanced and not second_start):
         return [chunk]
     cuts = {0, len(chunk.text), *(match.start() for match in _FUNCTION_START.finditer(chunk.text))}
     if chunk.unclosed:

@@ -15,7 +15,6 @@ from wattlens.ir.nodes import Expr, Function, Span, Symbol
 from wattlens.ir.types import (
     AUTO,
     BOOL,
-    FLOAT,
     INT,
     UNRESOLVED,
     VOID,
@@ -104,9 +103,12 @@ def _named_call(callee: Node, parts: list[str], arguments: list[Expr], at: Span,
             return _resolved(chosen, this, arguments, at, context)
         return _unknown_call(name, [this, *arguments], at, context)
     entries = resolver.lookup(parts, context, ("function",))
-    if not any(entry.body for entry in entries) and parts[:-1] in ([], [""], ["std"], ["cv"]):
-        if known := library_call(name, arguments, at, context, declared=bool(entries)):
-            return known
+    if (
+        not any(entry.body for entry in entries)
+        and parts[:-1] in ([], [""], ["std"], ["cv"])
+        and (known := library_call(name, arguments, at, context, declared=bool(entries)))
+    ):
+        return known
     overloads = [lower_function.Overload(entry, None, resolver) for entry in entries]
     chosen = lower_function.choose(overloads, arguments, explicit)
     if chosen and not (name == "swap" and chosen.function.modelled and _owns_heap(arguments[0].type)):
@@ -146,10 +148,12 @@ def library_call(
     types = [decayed(argument.type) for argument in arguments]
     if known.effect in _PURE_EFFECTS and not (types and all(_is_number(type_, context) for type_ in types)):
         return None
-    returns = known.returns or (types[0] if known.effect == "same" else reduce(common_type, types, INT))
+    returns = known.returns or (
+        types[0] if known.effect == "same" and types else reduce(common_type, [*types, INT])
+    )
     if is_overloaded_by_type(name) and (context.cpp or opencl):
-        floats = [type_ for type_ in types if is_float(type_) or isinstance(type_, Struct)]
-        returns = reduce(common_type, floats, FLOAT) if floats else returns
+        floats: list[Type] = [type_ for type_ in types if is_float(type_) or isinstance(type_, Struct)]
+        returns = reduce(common_type, floats) if floats else returns
     if isinstance(returns, Struct) and name in ("abs", "dot", "length", "distance"):
         returns = next(iter(returns.fields.values()))
     return ir.Call(returns, at, name, tuple(arguments), None, known.effect)
@@ -353,11 +357,15 @@ def temporary(type_: Struct, listed: Node, at: Span, context: Context) -> Expr:
 def _temporary(type_: Struct, arguments: Sequence[Expr], at: Span, context: Context) -> Expr:
     symbol = Symbol(type_.name, type_, "local")
     made = lower_expression.use(symbol, at)
-    if len(arguments) == 1 and isinstance(arguments[0].type, Struct | Unresolved):
-        if not same_layout(arguments[0].type, type_) and type_.name != "span":
-            # A converting constructor could lead back here without end.
-            unknown = _unknown_call(type_.name, arguments, at, context)
-            return replace(unknown, type=type_)
+    if (
+        len(arguments) == 1
+        and isinstance(arguments[0].type, Struct | Unresolved)
+        and not same_layout(arguments[0].type, type_)
+        and type_.name != "span"
+    ):
+        # A converting constructor could lead back here without end.
+        unknown = _unknown_call(type_.name, arguments, at, context)
+        return replace(unknown, type=type_)
     return ir.Sequence(
         type_, at, (ir.Declare(at, symbol, None), *construct(made, arguments, at, context)), made
     )

@@ -424,6 +424,8 @@ def _new(node: Node, context: Context) -> Expr:
     type_ = lower_type.specified_type(specifier, context)
     listed, length = node.child_by_field_name("arguments"), node.child_by_field_name("declarator")
     parts = [*(listed.named_children if listed else ()), *(length.named_children[:1] if length else ())]
+    for _ in range(context.outline.text.count("*", specifier.end_byte, length.start_byte) if length else 0):
+        type_ = Pointer(type_)
     if length and length.named_child_count > 1:
         type_ = Array(type_, None)
     return ir.Call(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -41,6 +42,7 @@ from wattlens.source.outline import (
 TYPE_KINDS = ("typedef", "struct", "enum")
 _RESTRICT = ("restrict", "__restrict__", "__restrict")
 _MAX_STRUCTS = 3000
+_RUNS_CODE = re.compile(r"[\w>]\s*[({]|\bnew\b|\+\+|--|=")
 
 
 def declared_type(declaration: Node, declarator: Node | None, context: Context) -> Type:
@@ -107,9 +109,12 @@ def specified_type(node: Node, context: Context) -> Type:
     if kind == "sized_type_specifier":
         return _sized(context.source(node).split())
     if kind == "placeholder_type_specifier":
-        return AUTO
+        return AUTO if context.source(node) == "auto" else Unresolved(context.source(node))
     if kind == "decltype" and node.named_children:
-        return lower_expression.expression(node.named_children[0], context).type
+        # Of anything but a name it may be a reference.
+        named = lower_expression.expression(node.named_children[0], context)
+        is_name = node.named_children[0].type == "identifier"
+        return getattr(named, "symbol", named).type if is_name else Unresolved(context.source(node))
     if kind == "enum_specifier":
         return _enum(node, context)
     if kind not in CLASS_NODES:
@@ -192,7 +197,7 @@ def _template_argument(node: Node, context: Context) -> Meaning:
     if node.type == "type_descriptor":
         type_ = described_type(node, context)
         specifier = node.child_by_field_name("type")
-        if not isinstance(type_, Unresolved) or specifier is None or specifier.type != "type_identifier":
+        if specifier is None or specifier.type != "type_identifier" or type_by_name(specifier, context):
             return type_
         node = specifier
     lowered = lower_expression.expression(node, context)
@@ -313,10 +318,16 @@ def _absorb(struct: Struct, part: Struct) -> None:
 def _add_fields(struct: Struct, member: Node, context: Context, fields: dict[str, Type]) -> None:
     declarators = member.children_by_field_name("declarator")
     specifier = member.child_by_field_name("type")
-    if not declarators and specifier and not specifier.child_by_field_name("name"):
-        if isinstance(anonymous := specified_type(specifier, context), Struct):
-            fields.update(anonymous.fields)
-            struct.overlaid |= anonymous.overlaid
+    if (
+        not declarators
+        and specifier
+        and not specifier.child_by_field_name("name")
+        and (isinstance(anonymous := specified_type(specifier, context), Struct))
+    ):
+        fields.update(anonymous.fields)
+        struct.overlaid |= anonymous.overlaid
+    for default in member.children_by_field_name("default_value"):
+        struct.custom_copy |= _RUNS_CODE.search(context.source(default)) is not None
     for declarator in declarators:
         name, is_function = declared_name(declarator)
         if name is None or is_function:

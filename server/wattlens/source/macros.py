@@ -27,9 +27,6 @@ class Token(NamedTuple):
     hidden: frozenset[str] = _NOTHING
 
 
-_PLACEHOLDER = Token("")
-
-
 def tokenize(text: str) -> list[Token]:
     return [Token(match[0], text[match.start() - 1].isspace()) for match in TOKEN.finditer(text)]
 
@@ -100,7 +97,7 @@ class Expander:
                     continue
                 hidden, arguments = hidden & call[-1].hidden, bound
             hidden |= {macro.name}
-            replaced = [made for made in self._replace(macro, macro.body, arguments, {}) if made.text]
+            replaced = _without_placeholders(self._replace(macro, macro.body, arguments, {}))
             self._budget -= len(replaced) + 1
             if self._budget < 0:
                 raise RunawayMacroError(macro.name)
@@ -143,9 +140,7 @@ class Expander:
                 piece = (
                     self._replace(macro, body[at + 1 : end], arguments, expanded) if expansion(rest) else []
                 )
-                piece = (
-                    [Token(_stringify([one for one in piece if one.text]))] if token.text == "#" else piece
-                )
+                piece = [Token(_stringify(_without_placeholders(piece)))] if token.text == "#" else piece
                 at = end + 1
             elif token.text in names:
                 piece = (
@@ -165,12 +160,22 @@ class Expander:
                 if piece:
                     output[-1:] = [Token(output[-1].text + piece[0].text, output[-1].spaced), *piece[1:]]
             else:
-                output += piece or [_PLACEHOLDER]
+                output += piece or [Token("", token.spaced)]
             paste = False
         return output
 
 
 DYNAMIC_MACROS = frozenset({"__LINE__", "__FILE__", "__COUNTER__"})
+
+
+def _without_placeholders(tokens: list[Token]) -> list[Token]:
+    """The space before an empty argument passes to what follows it."""
+    kept, spaced = [], False
+    for token in tokens:
+        if token.text:
+            kept.append(token._replace(spaced=True) if spaced else token)
+        spaced = not token.text and (spaced or token.spaced)
+    return kept
 
 
 def _read_call(take: Callable[[bool], Token | None]) -> list[Token]:

@@ -30,8 +30,8 @@ def modernised(chunk: Chunk) -> Chunk:
         for declarator in (first[len(base) :], *others):
             declared.update(dict.fromkeys(IDENTIFIER.findall(declarator)[:1], typed + declarator))
     parameters = ", ".join(" ".join(declared.get(word, f"int {word}").split()) for word in names)
-    rewritten = f"{returns if has_type else returns.rstrip('* ') + ' int ' + '*' * returns.count('*')}{name}({parameters})"
-    rewritten = rewritten.lstrip().ljust(head.end())
+    returns = returns if has_type else f"{returns.rstrip('* ')} int {'*' * returns.count('*')}"
+    rewritten = f"{returns}{name}({parameters})".lstrip().ljust(head.end())
     return chunk._replace(
         start=chunk.start + head.end() - len(rewritten), text=rewritten + chunk.text[head.end() :]
     )

@@ -36,6 +36,8 @@ NAME_NODES = frozenset(
 _LOOP_WORD = re.compile(r"\b(?:for|while)\b")
 _NEVER_REPEATS = re.compile(r"\(\s*(?:0|false)\s*\)")
 _KERNEL_WORD = re.compile(r"\b(?:__global__|__device__)\b")
+# The grammar cannot read the stars of `new float*[n]`; lowering counts them in the text.
+_NEW_POINTERS = re.compile(r"\bnew\s+[\w:\s]+\*[*\s]*\[")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 Kind = Literal["variable", "function", "typedef", "struct", "enum", "enumerator"]
@@ -49,8 +51,10 @@ def _parser(language: Language) -> tree_sitter.Parser:
 
 def parse(text: str, language: Language) -> Node:
     """Each character becomes one byte, so that a node's offsets index `text`."""
-    data = text.encode() if text.isascii() else _NOT_ASCII.sub("x", text).encode()
-    return _parser(language).parse(data).root_node
+    text = text if text.isascii() else _NOT_ASCII.sub("x", text)
+    if "new" in text:
+        text = _NEW_POINTERS.sub(lambda match: match[0].replace("*", " "), text)
+    return _parser(language).parse(text.encode()).root_node
 
 
 @dataclass(eq=False)

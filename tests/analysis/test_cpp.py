@@ -1,0 +1,159 @@
+"""C++ as people write it."""
+
+import pytest
+from checking import cases, check
+
+CASES = cases(r"""
+== containers
+#include <vector>
+float f(std::vector<float> &a, const std::vector<float> &b, std::array<float, 64> &c, std::span<float> s, int n) {
+    float sum = 0;
+    std::vector<float> local(n * 2), other(n);
+    for (size_t i = 0; i < a.size(); i++) a[i] = b.at(i); // parallel no-overlap
+    for (size_t i = 1; i < a.size(); i++) a[i] = a[i - 1]; // dependent carried-array
+    for (int i = 0; i < n; i++) local[i] = other[i + 1]; // parallel
+    for (auto &x : a) x *= 2; // parallel
+    for (float x : c) sum += x; // reduction
+    for (auto &x : s) x = s[0]; // dependent carried-array
+    for (auto it = a.begin(); it != a.end(); ++it) *it = std::max(*it, 0.0f); // parallel
+    for (int i = 0; i < n; i++) local.push_back(i); // unknown allocation
+    for (int i = 0; i < n; i++) { std::vector<float> row(4); a[i] = row[0]; } // unknown allocation
+    for (int i = 0; i < n; i++) { decltype(auto) r = a.front(); r = r * 2 + i; } // unknown unknown-type
+    for (int i = 0; i < n; i++) std::cout << a[i]; // unknown io
+    return sum;
+}
+== nested vectors and swaps
+void f(std::vector<std::vector<float>> &m, int n) {
+    std::vector<float> now(n), next(n);
+    for (size_t i = 0; i < m.size(); i++) // parallel
+        for (size_t j = 0; j < m[i].size(); j++) m[i][j] = 0; // parallel
+    for (int t = 0; t < n; t++) { // dependent carried-scalar
+        for (int i = 1; i < n; i++) next[i] = now[i - 1]; // parallel
+        std::swap(now, next);
+    }
+    float *was_now = now.data();
+    now.swap(next);
+    for (int i = 1; i < n; i++) was_now[i] = next[i - 1]; // unknown overlap
+}
+== a map is no array
+void f(std::map<int, float> &m, int n) {
+    for (int i = 0; i < n; i++) m[i] = 0; // unknown unknown-type
+    for (auto &entry : m) entry.second = 0; // unknown unknown-type
+}
+== references and lambdas
+void bump(int &count) { count = count * 2 + 1; }
+void f(float *a, int n) {
+    int count = 0, shift = 0;
+    float &first = a[0];
+    auto square = [](float x) { return x * x; };
+    auto remember = [&](float x) { count = count * 3 + x; };
+    auto copy_of = [=](int i) { return a[i + shift]; };
+    auto view_of = [&](int i) { return a[i + shift]; };
+    auto later = [&] {
+        for (int i = 0; i < n; i++) a[i] = a[i + shift]; // unknown offset
+    };
+    shift = 1;
+    for (int i = 0; i < n; i++) a[i] = square(a[i]); // parallel
+    for (int i = 0; i < n; i++) remember(a[i]); // dependent carried-scalar
+    for (int i = 0; i < n; i++) bump(count); // dependent carried-scalar
+    for (int i = 0; i < n; i++) a[i] = first + 1; // dependent carried-array
+    for (int i = 0; i < n; i++) a[i] = copy_of(i); // parallel
+    for (int i = 0; i < n; i++) a[i] = view_of(i); // dependent carried-array
+}
+== classes and templates
+template <typename T> class Grid {
+public:
+    Grid(int w, int h) : w_(w), h_(h), cells_(w * h) {}
+    T &operator()(int y, int x) { return cells_[y * w_ + x]; }
+    int width() const { return w_; }
+    void clear();
+    void fill(T value) {
+        for (int y = 0; y < h_; y++) // parallel
+            for (int x = 0; x < w_; x++) (*this)(y, x) = value; // parallel
+    }
+private:
+    int w_, h_;
+    std::vector<T> cells_;
+};
+template <typename U> void Grid<U>::clear() {
+    for (auto &cell : cells_) cell = U(0); // parallel
+}
+template <typename T, int N> T total(const T *a) {
+    T sum = 0;
+    for (int i = 0; i < N; i++) sum += a[i]; // reduction
+    return sum;
+}
+template <typename T> T first(const std::vector<T> &v) { return v[0]; }
+void f(Grid<float> &g, float *out, const float *in, const std::vector<int> &v, int h) {
+    for (int y = 0; y < h; y++) out[y] = first(v); // parallel
+    for (int y = 1; y < h; y++) // dependent carried-array
+        for (int x = 0; x < g.width(); x++) g(y, x) = g(y - 1, x); // parallel
+    for (int y = 0; y < h; y++) out[y] = total<float, 4>(in + 4 * y); // parallel no-overlap
+}
+== operators and constructors
+struct Vec {
+    float x, y;
+    Vec() : x(0), y(0) {}
+    Vec(float a, float b) : x(a), y(b) {}
+    Vec operator*(float k) const { return Vec(x * k, y * k); }
+    Vec &operator+=(const Vec &o) { x += o.x; y += o.y; return *this; }
+};
+int made;
+struct Counted { Counted() { made = made * 2 + 1; } };
+struct Guard { ~Guard(); };
+struct Numbered { int id = made++; };
+Vec f(Vec *p, const Vec *v, std::complex<float> *z, int n) {
+    Vec sum;
+    for (int i = 0; i < n; i++) p[i] += v[i] * 0.5f; // parallel no-overlap
+    for (int i = 0; i < n; i++) sum += p[i]; // reduction
+    for (int i = 0; i < n; i++) z[i] = z[i] * std::conj(z[i]); // parallel
+    for (int i = 0; i < n; i++) { Counted c; } // dependent carried-scalar
+    for (int i = 0; i < n; i++) { Guard g; } // unknown unknown-call
+    for (int i = 0; i < n; i++) { Numbered one; } // unknown unknown-call
+    return sum;
+}
+== virtual calls, overloads and namespaces
+struct Filter { virtual float apply(float x) { return x; } };
+float state;
+float pick(float x) { return x; }
+float pick(int k) { return state = state * 2 + k; }
+namespace near { const int gap = 0; }
+namespace far { const int gap = 1; }
+void f(Filter &filter, float *a, int n) {
+    for (int i = 0; i < n; i++) a[i] = filter.apply(a[i]); // unknown unknown-call
+    for (int i = 0; i < n; i++) a[i] = pick(a[i]); // parallel
+    for (int i = 0; i < n; i++) a[i] = pick(i); // dependent carried-scalar
+    for (int i = 0; i < n; i++) a[i] = a[i + near::gap]; // parallel
+    for (int i = 0; i < n; i++) a[i] = a[i + far::gap]; // dependent carried-array
+    for (int i = 0; i < n; i++) if (a[i] < 0) throw 1; // unknown early-exit
+}
+== rows made with new
+void f(int n) {
+    float **rows = new float *[n];
+    for (int i = 0; i < n; i++) rows[i] = new float[n]; // unknown allocation
+    for (int i = 0; i < n; i++) // parallel no-overlap
+        for (int j = 0; j < n; j++) rows[i][j] = 0; // parallel
+}
+== OpenCV
+#include <opencv2/core.hpp>
+void f(const cv::Mat &in, cv::Mat &out) {
+    CV_Assert(in.type() == CV_8UC3);
+    for (int y = 0; y < in.rows; y++) // parallel no-overlap row-in-bounds
+        for (int x = 0; x < in.cols; x++) { // parallel no-overlap
+            cv::Vec3b pixel = in.at<cv::Vec3b>(y, x);
+            out.at<uchar>(y, x) = cv::saturate_cast<uchar>(0.3f * pixel[0] + 0.7f * pixel[1]);
+        }
+    for (int y = 1; y < out.rows; y++) { // dependent carried-array
+        float *row = out.ptr<float>(y), *above = out.ptr<float>(y - 1);
+        for (int x = 0; x < out.cols; x++) row[x] += above[x]; // parallel row-in-bounds
+    }
+    cv::Mat shared = out, copy = out.clone();
+    for (int x = 1; x < out.cols; x++) shared.at<float>(0, x) = out.at<float>(0, x - 1); // dependent carried-array
+    for (int x = 1; x < out.cols; x++) copy.at<float>(0, x) = out.at<float>(0, x - 1); // parallel
+}
+""")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_verdicts(name):
+    check(CASES[name], ".cpp")
