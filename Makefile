@@ -1,14 +1,16 @@
 # make run          install, analyse examples/ and build dist/wattlens.vsix
 # make test         install, then run every check and test
+# make bench        time wattlens beside clangd and lizard: FOLDER=dir [FILE=one.c] [FLAGS="-I inc"]
 # make code-server  install the VS Code that the editor tests drive (needs micromamba)
 # make screenshot   renew docs/images/lens.png
 
 PYTHON ?= python3
+FOLDER ?= examples
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 NODE_MODULES := node_modules/.package-lock.json
 
-.PHONY: run install vsix test lint test-python test-editor code-server screenshot
+.PHONY: run install vsix test lint test-python test-editor bench code-server screenshot
 .NOTPARALLEL:
 
 run: install vsix
@@ -38,6 +40,9 @@ test-python: .venv/installed-dev
 
 test-editor: install vsix
 	npm run --silent test
+
+bench: install
+	$(BIN)/python benchmarks/speed.py "$(FOLDER)" $(if $(FILE),--file "$(FILE)") $(FLAGS)
 
 code-server: .tools/code-server/bin/code-server
 
