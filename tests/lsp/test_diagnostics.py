@@ -4,7 +4,7 @@ from lsprotocol.types import DiagnosticSeverity
 
 
 async def test_a_candidate_is_information_until_its_file_closes(editor):
-    buffer = editor.open(GEMM + RECURRENCE)
+    buffer = editor.open(GEMM)
     (diagnostic,) = await buffer.diagnostics()
     assert (diagnostic.source, diagnostic.code) == ("wattlens", "offload-candidate")
     assert diagnostic.severity == DiagnosticSeverity.Information
@@ -21,6 +21,48 @@ async def test_a_wrong_pragma_is_a_warning_that_points_at_both_accesses(editor):
     places = [related.location for related in diagnostic.related_information]
     assert {place.uri for place in places} == {buffer.uri}
     assert {(3, 8), (3, 22)} <= {(place.range.start.line, place.range.start.character) for place in places}
+
+
+def related(diagnostic):
+    return [(one.message, one.location.range) for one in diagnostic.related_information]
+
+
+async def test_a_dependent_nest_gets_one_hint_that_points_at_both_accesses(editor):
+    nested = RECURRENCE.replace("        y[i]", "        for (int j = 0; j < n; j++)\n        y[i]")
+    (diagnostic,) = await editor.open(nested.replace("x[i]", "y[i] * x[j]")).diagnostics()
+    assert (diagnostic.severity, diagnostic.code) == (DiagnosticSeverity.Hint, "carried-array")
+    assert diagnostic.range == span(1, 4, 1, 7)
+    assert diagnostic.message.startswith("Sequential: ") and "distance 1" in diagnostic.message
+    assert related(diagnostic) == [("the write", span(3, 8, 3, 12)), ("the other access", span(3, 22, 3, 30))]
+
+
+async def test_a_dependence_that_a_call_causes_points_at_the_call(editor):
+    source = """\
+void twice(int n, float *to, const float *from) {
+    for (int i = 0; i < n; i++) to[i] = 2 * from[i];
+}
+void shift(int n, float *y) { twice(n, y + 1, y); }
+"""
+    (diagnostic,) = await editor.open(source).diagnostics()
+    first, *_, last = related(diagnostic)
+    assert first == ("the write", span(1, 32, 1, 37))
+    assert (last[0], last[1].start.line) == ("the call that causes it", 3)
+
+
+async def test_an_unknown_loop_gets_a_hint_with_what_would_settle_it(editor):
+    source = "float f(float);\n" + RECURRENCE.replace("y[i - 1]", "f(x[i])")
+    (diagnostic,) = await editor.open(source).diagnostics()
+    assert (diagnostic.severity, diagnostic.code) == (DiagnosticSeverity.Hint, "unknown-call")
+    assert "wattlens: pure f" in diagnostic.message
+    assert [place for _, place in related(diagnostic)] == [span(3, 22, 3, 29)]
+
+
+async def test_a_tiny_loop_gets_no_hint_but_does_get_its_race_warning(editor):
+    tiny = RECURRENCE.replace("i < n", "i < 4")
+    assert await editor.open(tiny).diagnostics() == []
+    racing = editor.open(tiny.replace("    for", "    #pragma omp parallel for\n    for"), "b.c")
+    assert [diagnostic.code for diagnostic in await racing.diagnostics()] == ["openmp-race"]
+    assert await racing.lenses() == []
 
 
 async def test_what_the_compiler_reports_is_only_hinted_at(editor):

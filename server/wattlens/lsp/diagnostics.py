@@ -1,40 +1,72 @@
-"""Candidates, faults in the code and the analysis's own problems, as diagnostics."""
+"""Candidates, obstacles, faults in the code and the analysis's own problems, as diagnostics."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 
 from lsprotocol import types
 
-from wattlens.findings import Note
+from wattlens.findings import Location, Loop, Note
 from wattlens.lsp import summary
 from wattlens.lsp.document import Snapshot
-from wattlens.lsp.nests import is_quiet
+from wattlens.lsp.messages import DeviceLabel
+from wattlens.lsp.nests import is_quiet, is_safe, nests
 
 _Severity = types.DiagnosticSeverity
+_Related = Iterable[tuple[Location, str]]
 _TOP = types.Range(types.Position(0, 0), types.Position(0, 0))
+_ROLES = ("the write", "the other access", "the call that causes it")
 
 
-def diagnostics(snapshot: Snapshot) -> list[types.Diagnostic]:
+def diagnostics(snapshot: Snapshot, doubles: Sequence[Note]) -> list[types.Diagnostic]:
     device = snapshot.outcome.device
     # Syntax errors and missing headers are the compiler's to shout about. Hints stay out of the
     # Problems panel; only a file that got no analysis at all belongs there.
     severity = _Severity.Hint if device else _Severity.Information
     found = [
-        _diagnostic(snapshot, _place(snapshot, note), severity, note, [note])
-        for note in snapshot.outcome.findings.problems
+        _diagnostic(snapshot, _place(snapshot, note), severity, note, _labelled(note, note.message))
+        for note in (*snapshot.outcome.findings.problems, *doubles)
     ]
-    for loop in snapshot.loops:
-        if is_quiet(loop):
-            continue
-        if loop.candidate and loop.estimate and device:
+    if device:
+        for nest in nests(snapshot.loops):
+            found += _of_nest(snapshot, nest, device)
+    return found
+
+
+def _of_nest(snapshot: Snapshot, nest: Sequence[Loop], device: DeviceLabel) -> Iterator[types.Diagnostic]:
+    for loop in nest:
+        if loop.candidate and loop.estimate and not is_quiet(loop):
             note = Note("offload-candidate", summary.offload(loop, loop.estimate, device))
-            assumed = [replace(one, message=f"assuming that {one.message}") for one in loop.assumptions]
             header = snapshot.text.range(loop.header)
-            found.append(_diagnostic(snapshot, header, _Severity.Information, note, assumed))
+            yield _diagnostic(snapshot, header, _Severity.Information, note, _provisos(loop))
         for note in loop.warnings:
             header = snapshot.text.range(loop.header)
-            found.append(_diagnostic(snapshot, header, _Severity.Warning, note, [note]))
-    return found
+            yield _diagnostic(snapshot, header, _Severity.Warning, note, _accesses(note))
+    if not is_quiet(nest[0]) and not any(loop.candidate for loop in nest):
+        blocked = min((loop for loop in nest if not is_safe(loop)), key=lambda loop: loop.depth, default=None)
+        if blocked and blocked.reasons and not blocked.warnings:
+            reason = blocked.reasons[0]
+            note = Note(reason.code, f"{summary.OBSTACLES[blocked.verdict]}: {reason.message}")
+            # Some editors underline a hint's whole range, so it covers just the keyword.
+            keyword = snapshot.text.first_word(blocked.header)
+            yield _diagnostic(snapshot, keyword, _Severity.Hint, note, _accesses(reason))
+
+
+def _provisos(candidate: Loop) -> _Related:
+    for assumption in candidate.assumptions:
+        yield from _labelled(assumption, f"assuming that {assumption.message}")
+    if not is_safe(candidate) and candidate.reasons:
+        reason = candidate.reasons[0]
+        yield from _labelled(reason, f"only its inner loops move, because {reason.message}")
+
+
+def _labelled(note: Note, label: str) -> _Related:
+    return ((location, label) for location in note.locations)
+
+
+def _accesses(reason: Note) -> _Related:
+    if len(reason.locations) < 2:
+        return _labelled(reason, reason.message)
+    has_one_access = len(reason.locations) == 2 and "as called on line" in reason.message
+    return zip(reason.locations, _ROLES[::2] if has_one_access else _ROLES, strict=False)
 
 
 def _place(snapshot: Snapshot, problem: Note) -> types.Range:
@@ -43,14 +75,13 @@ def _place(snapshot: Snapshot, problem: Note) -> types.Range:
 
 
 def _diagnostic(
-    snapshot: Snapshot, place: types.Range, severity: _Severity, note: Note, related: Iterable[Note]
+    snapshot: Snapshot, place: types.Range, severity: _Severity, note: Note, related: _Related
 ) -> types.Diagnostic:
     itself = types.Location(snapshot.uri, place)
     information = [
-        types.DiagnosticRelatedInformation(location, other.message)
-        for other in related
-        for location in map(snapshot.locate, other.locations)
-        if location != itself
+        types.DiagnosticRelatedInformation(target, label)
+        for location, label in related
+        if (target := snapshot.locate(location)) != itself
     ]
     return types.Diagnostic(
         range=place,

@@ -64,7 +64,7 @@ def _does_not_pay(loop: Loop, estimate: Estimate, device: DeviceLabel) -> str:
 
 
 def _obstacle(loop: Loop) -> str:
-    verdict = {"dependent": "Sequential", "unknown": "Not proved parallel"}.get(loop.verdict, "Parallel")
+    verdict = summary.OBSTACLES.get(loop.verdict, "Parallel")
     if not loop.reasons:
         return verdict
     reason = loop.reasons[0].message

@@ -113,7 +113,7 @@ class Session(LanguageServer):
         if reads != document.reads:
             document.reads = reads
             self.watches.cover(document)
-        params = types.PublishDiagnosticsParams(snapshot.uri, diagnostics(snapshot), snapshot.version)
+        params = types.PublishDiagnosticsParams(snapshot.uri, diagnostics(snapshot, ()), snapshot.version)
         self.text_document_publish_diagnostics(params)
         changed, document.changed_meanwhile = document.changed_meanwhile, set()
         if watching.rests_on(document, changed):

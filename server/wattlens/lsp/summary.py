@@ -4,6 +4,8 @@ from wattlens.findings import Estimate, Loop
 from wattlens.lsp.messages import DeviceLabel
 from wattlens.report import phrases
 
+OBSTACLES = {"dependent": "Sequential", "unknown": "Not proved parallel"}
+
 _MOST_SIZES = 3
 
 

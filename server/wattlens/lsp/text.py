@@ -14,6 +14,7 @@ from pygls.workspace import PositionCodec
 from wattlens.findings import Location
 
 _LINE_END = re.compile(r"\r\n?")
+_WORD = re.compile(r"\w+")
 
 
 class Text:
@@ -43,6 +44,12 @@ class Text:
             self.position(location.line, location.column),
             self.position(location.end_line, location.end_column),
         )
+
+    def first_word(self, location: Location) -> types.Range:
+        content = "".join(self._lines[location.line - 1 : location.line]).removeprefix("\ufeff")
+        word = _WORD.match(content, location.column - 1)
+        end = self.position(location.line, word.end() + 1 if word else location.column)
+        return types.Range(self.position(location.line, location.column), end)
 
     def position(self, line: int, column: int) -> types.Position:
         """From a finding's line and column, which start at 1 and count code points."""
