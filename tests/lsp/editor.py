@@ -161,6 +161,11 @@ class Buffer:
         found = await self.editor.ask(types.TEXT_DOCUMENT_HOVER, params)
         return found and found.contents.value
 
+    async def actions(self, line, diagnostics=(), only=None):
+        context = types.CodeActionContext(list(diagnostics), only)
+        params = types.CodeActionParams(self.id, span(line, 0, line, 0), context)
+        return list(await self.editor.ask(types.TEXT_DOCUMENT_CODE_ACTION, params))
+
     async def diagnostics(self):
         # The server publishes before it answers the requests that waited for the same findings.
         await self.lenses()

@@ -6,16 +6,18 @@ import asyncio
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from lsprotocol import types
 
-from wattlens.findings import Location, Loop
-from wattlens.lsp.messages import Outcome
+from wattlens.findings import Location, Loop, Note
+from wattlens.lsp.messages import Lines, Outcome
 from wattlens.lsp.text import Text
 from wattlens.source.languages import LANGUAGE_OF_SUFFIX, Language
 from wattlens.textfile import read_text
 
+_TOP_LINES = (1, 120)
 _LANGUAGES: dict[str, Language] = {
     "c": "c",
     "cpp": "cpp",
@@ -38,6 +40,16 @@ class Document:
     """Files that changed during an analysis, before it could say whether it reads them."""
     answer: asyncio.Future[Snapshot | None] = field(default_factory=asyncio.Future)
     """Done only while it holds the findings for the present text and settings; None once closed."""
+    preview: Snapshot | None = None
+    """The present findings for a part of a long file, while the rest is still to come."""
+    next_preview: asyncio.Future[None] = field(default_factory=asyncio.Future)
+    visible: Lines = _TOP_LINES
+    is_analysed: bool = False
+    """The worker has been through all of it once, so an edit leaves little to redo."""
+    shown: Snapshot | None = None
+    """The findings that were published last."""
+    doubles: Sequence[Note] = ()
+    """Where `double` has crept in, in the text of `shown`."""
 
     @property
     def language(self) -> Language | None:
@@ -55,9 +67,14 @@ class Snapshot:
     version: int
     text: Text
     outcome: Outcome
+    lines: Lines | None = None
+    """Set if only the functions on these lines were analysed."""
     _other_texts: dict[str, Text] = field(default_factory=dict)
 
-    @property
+    def covers(self, lines: Lines) -> bool:
+        return self.lines is None or (self.lines[0] <= lines[0] and lines[1] <= self.lines[1])
+
+    @cached_property
     def loops(self) -> Sequence[Loop]:
         """Those written in this file."""
         return [loop for loop in self.outcome.findings.loops if self.holds(loop.header)]

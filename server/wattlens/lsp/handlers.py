@@ -36,6 +36,8 @@ def _create_server(worker: WorkerClient) -> Session:
         server.feature(method)(handler)
     for method, handler in _FEATURES.items():
         server.feature(method)(handler)
+    quick_fixes = types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix])
+    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, quick_fixes)(_code_action)
     for name, handler in _COMMANDS.items():
         server.command(name)(handler)
     # Otherwise each full collection walks lsprotocol's thousands of classes, between keystrokes.
@@ -82,21 +84,29 @@ def _did_save(ls: Session, params: types.DidSaveTextDocumentParams) -> None:
 
 
 async def _code_lens(ls: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
-    snapshot = await ls.findings(params.text_document.uri)
+    snapshot = await ls.findings(params.text_document.uri, lambda _: ls.can_refresh_lenses)
     return code_lenses(snapshot) if snapshot else []
 
 
 async def _inlay_hint(ls: Session, params: types.InlayHintParams) -> list[types.InlayHint]:
-    snapshot = await ls.findings(params.text_document.uri)
+    # LSP has no other way to learn what is on screen.
+    lines = (params.range.start.line + 1, params.range.end.line + 1)
+    ls.look_at(params.text_document.uri, lines)
+    snapshot = await ls.findings(params.text_document.uri, lambda part: part.covers(lines))
     return inlay_hints(snapshot, params.range) if snapshot else []
 
 
 async def _hover(ls: Session, params: types.HoverParams) -> types.Hover | None:
     asked_at = ls.version_of(params.text_document.uri)
-    snapshot = await ls.findings(params.text_document.uri)
+    line = params.position.line + 1
+    snapshot = await ls.findings(params.text_document.uri, lambda part: part.covers((line, line)))
     if snapshot is None or snapshot.version != asked_at:
         return None  # The position is in a text that is gone.
     return hover(snapshot, params.position, Markdown() if _reads_markdown(ls) else PlainText())
+
+
+async def _code_action(ls: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
+    return await ls.code_actions(params)
 
 
 def _reads_markdown(ls: Session) -> bool:
@@ -112,7 +122,7 @@ def _list_devices(ls: Session) -> list[dict[str, object]]:
 
 
 async def _current_device(ls: Session, uri: str) -> dict[str, object] | None:
-    snapshot = await ls.findings(uri)
+    snapshot = await ls.findings(uri, lambda _: True)
     return _device_json(snapshot.outcome.device) if snapshot and snapshot.outcome.device else None
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import pickle
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wattlens.findings import FileFindings
+from wattlens.findings import FileFindings, Loop
 from wattlens.settings import Settings
 from wattlens.source.languages import Language
 
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from wattlens.estimate.device import Device
 
 LENGTH = struct.Struct("!I")
+
+Lines = tuple[int, int]
+"""The first and the last, counted from 1."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,24 @@ class Job:
     language: Language | None
     settings: Settings
     timeout_s: float
+    lines: Lines | None = None
+    """Analyse only the functions on these lines."""
+
+
+@dataclass(frozen=True)
+class FixesJob:
+    """Asks for the quick fixes of some of a file's loops."""
+
+    file: Job
+    loops: Sequence[Loop]
+
+
+@dataclass(frozen=True)
+class DoublesJob:
+    """Asks where `double` has crept into some of a file's loops."""
+
+    file: Job
+    loops: Sequence[Loop]
 
 
 @dataclass(frozen=True)
@@ -60,6 +82,6 @@ class Outcome:
     """A mistake in the settings or the device file."""
 
 
-def encode(message: Job | Outcome | None) -> bytes:
+def encode(message: object) -> bytes:
     data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     return LENGTH.pack(len(data)) + data

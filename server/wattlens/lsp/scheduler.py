@@ -2,12 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from dataclasses import replace
 
 from wattlens.lsp.document import Document, Snapshot
-from wattlens.lsp.messages import Job
+from wattlens.lsp.messages import Job, Lines
 from wattlens.lsp.worker_client import WorkerClient
 
+# A shorter file is done about as soon as a part of it would be.
+_LONG_FILE_LINES = 400
+_PAUSE_S = 0.4
 _log = logging.getLogger(__name__)
 
 
@@ -17,10 +21,13 @@ class Scheduler:
         worker: WorkerClient,
         job_for: Callable[[Document], Job],
         on_findings: Callable[[Document, Snapshot], None],
+        on_pause: Callable[[Document, Snapshot], Coroutine[object, object, None]],
     ) -> None:
         self._worker = worker
         self._job_for = job_for
         self._on_findings = on_findings
+        self._on_pause = on_pause
+        self._pauses: dict[Document, asyncio.Task[None]] = {}
         self._timers: dict[Document, asyncio.TimerHandle] = {}
         self._due: list[Document] = []
         self._running: Document | None = None
@@ -44,16 +51,21 @@ class Scheduler:
         if not document.answer.done():
             document.answer.set_result(None)
 
-    async def findings(self, document: Document) -> Snapshot | None:
-        """Waits for the findings of the newest text. None if the document is closed first."""
+    async def findings(self, document: Document, enough: Callable[[Snapshot], bool]) -> Snapshot | None:
+        """Waits for the findings of the newest text, or a part that is enough. None if it is closed first."""
         while not document.answer.done():
-            # Shielded, since other requests share the future and this one may be cancelled.
-            await asyncio.shield(document.answer)
+            if document.preview and enough(document.preview):
+                return document.preview
+            # Unlike a plain await, this leaves the futures to other requests if this one is cancelled.
+            await asyncio.wait([document.answer, document.next_preview], return_when=asyncio.FIRST_COMPLETED)
         return document.answer.result()
 
     def _drop(self, document: Document) -> None:
         if timer := self._timers.pop(document, None):
             timer.cancel()
+        if pause := self._pauses.pop(document, None):
+            pause.cancel()
+        document.preview = None
         if document in self._due:
             self._due.remove(document)
         # A stale job runs to its end all the same: killing the worker would lose its caches.
@@ -72,9 +84,35 @@ class Scheduler:
 
     async def _analyse(self, document: Document) -> None:
         self._running = document
-        outcome = await self._worker.run(self._job_for(document))
-        if self._running is document:
-            self._running = None
-            snapshot = Snapshot(document.uri, document.version, document.text, outcome)
-            document.answer.set_result(snapshot)
+        while self._running is document:
+            job, outcome = await self._worker.run(lambda: self._next_job(document))
+            document.is_analysed |= job.lines is None and outcome.device is not None
+            if self._running is not document:
+                return
+            # A part that failed stands for the whole, which would fail too.
+            lines = job.lines if outcome.device else None
+            snapshot = Snapshot(document.uri, document.version, document.text, outcome, lines)
+            if lines:
+                document.preview = snapshot
+                document.next_preview.set_result(None)
+                document.next_preview = asyncio.Future()
+            else:
+                self._running = None
+                document.answer.set_result(snapshot)
+                self._pauses[document] = asyncio.create_task(self._pause(document, snapshot))
             self._on_findings(document, snapshot)
+
+    def _next_job(self, document: Document) -> Job:
+        return replace(self._job_for(document), lines=_lines_to_preview(document))
+
+    async def _pause(self, document: Document, snapshot: Snapshot) -> None:
+        await asyncio.sleep(_PAUSE_S)
+        await self._on_pause(document, snapshot)
+
+
+def _lines_to_preview(document: Document) -> Lines | None:
+    first, last = document.visible
+    length = len(document.text)
+    if document.is_analysed or length < _LONG_FILE_LINES or last - first > length // 2:
+        return None
+    return None if document.preview and document.preview.covers(document.visible) else document.visible

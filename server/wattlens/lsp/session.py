@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -11,11 +11,12 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from wattlens.lsp import watching
+from wattlens.lsp.actions import code_action, loops_to_fix
 from wattlens.lsp.config import Config, read_config
 from wattlens.lsp.diagnostics import diagnostics
 from wattlens.lsp.document import Document, Snapshot
 from wattlens.lsp.markup import plain_label
-from wattlens.lsp.messages import Job
+from wattlens.lsp.messages import DoublesJob, FixesJob, Job, Lines
 from wattlens.lsp.scheduler import Scheduler
 from wattlens.lsp.text import Text
 from wattlens.lsp.worker_client import WorkerClient
@@ -27,8 +28,9 @@ class Session(LanguageServer):
         self.initialization_options: object = None
         self.watches = watching.Watches(self)
         self._config = Config()
+        self._worker = worker
         self._documents: dict[str, Document] = {}
-        self._scheduler = Scheduler(worker, self._job_for, self._publish)
+        self._scheduler = Scheduler(worker, self._job_for, self._take, self._look_for_doubles)
         self._mistakes: dict[Document | None, Collection[str]] = {}
         """What is wrong now with each document's settings, and under None with the editor's."""
 
@@ -77,10 +79,33 @@ class Session(LanguageServer):
             if document not in readers and not document.answer.done():
                 document.changed_meanwhile.update(created)
 
-    async def findings(self, uri: str) -> Snapshot | None:
-        """For the newest text, once they are there. None if the document is not open."""
+    async def findings(self, uri: str, enough: Callable[[Snapshot], bool]) -> Snapshot | None:
+        """For the newest text, once they or enough of them are there. None if the document is not open."""
         document = self._documents.get(uri)
-        return await self._scheduler.findings(document) if document else None
+        return await self._scheduler.findings(document, enough) if document else None
+
+    def look_at(self, uri: str, lines: Lines) -> None:
+        if document := self._documents.get(uri):
+            document.visible = lines
+
+    async def code_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
+        """Empty if the text changes meanwhile: the edits would land in the wrong places."""
+        uri, line = params.text_document.uri, params.range.start.line + 1
+        document = self._documents.get(uri)
+        if document is None:
+            return []
+        text = document.text
+        snapshot = await self.findings(uri, lambda part: part.covers((line, line)))
+        if snapshot is None or snapshot.text is not text:
+            return []
+        loops = loops_to_fix(snapshot, document.doubles, params)
+        fixes = await self._worker.fixes(FixesJob(self._job_for(document), loops)) if loops else []
+        return [code_action(snapshot, fix, params.context) for fix in fixes if document.text is text]
+
+    @property
+    def can_refresh_lenses(self) -> bool:
+        workspace = self.client_capabilities.workspace
+        return bool(workspace and workspace.code_lens and workspace.code_lens.refresh_support)
 
     def version_of(self, uri: str) -> int | None:
         document = self._documents.get(uri)
@@ -92,7 +117,7 @@ class Session(LanguageServer):
             self._scheduler.schedule(document)
         workspace = self.client_capabilities.workspace
         if documents and workspace:
-            if workspace.code_lens and workspace.code_lens.refresh_support:
+            if self.can_refresh_lenses:
                 self.workspace_code_lens_refresh(None)
             if workspace.inlay_hint and workspace.inlay_hint.refresh_support:
                 self.workspace_inlay_hint_refresh(None)
@@ -104,20 +129,40 @@ class Session(LanguageServer):
         timeout_s = self._config.timeout_ms / 1000
         return Job(document.path, str(document.text), document.language, settings, timeout_s)
 
-    def _publish(self, document: Document, snapshot: Snapshot) -> None:
+    def _take(self, document: Document, snapshot: Snapshot) -> None:
         outcome = snapshot.outcome
         self._report(document, [outcome.error] if outcome.error else [])
         reads = frozenset(filter(None, [*outcome.findings.dependencies, outcome.device_file]))
-        if outcome.device is None:
-            reads |= document.reads  # The cause of the failure may be in one of them.
+        if outcome.device is None or snapshot.lines:
+            reads |= document.reads  # The cause of a failure, or the rest of the file, may rest on them.
         if reads != document.reads:
             document.reads = reads
             self.watches.cover(document)
-        params = types.PublishDiagnosticsParams(snapshot.uri, diagnostics(snapshot, ()), snapshot.version)
-        self.text_document_publish_diagnostics(params)
+        earlier, document.shown = document.shown, snapshot
+        if earlier:
+            # They are looked for only in pauses, and would flicker if each edit cleared them.
+            document.doubles = snapshot.text.moved(document.doubles, earlier.text) if outcome.device else ()
+        self._publish(document, snapshot)
+        if earlier and earlier.lines and self.can_refresh_lenses:
+            self.workspace_code_lens_refresh(None)
+        if snapshot.lines:
+            return
         changed, document.changed_meanwhile = document.changed_meanwhile, set()
         if watching.rests_on(document, changed):
             self._refresh([document])
+
+    async def _look_for_doubles(self, document: Document, snapshot: Snapshot) -> None:
+        nests = [loop for loop in snapshot.loops if loop.depth == 0 and not loop.tiny]
+        doubles = await self._worker.doubles(DoublesJob(self._job_for(document), nests)) if nests else []
+        if doubles != list(document.doubles):
+            document.doubles = doubles
+            self._publish(document, snapshot)
+
+    def _publish(self, document: Document, snapshot: Snapshot) -> None:
+        found = diagnostics(snapshot, document.doubles)
+        self.text_document_publish_diagnostics(
+            types.PublishDiagnosticsParams(snapshot.uri, found, snapshot.version)
+        )
 
     def _report(self, owner: Document | None, mistakes: Iterable[str]) -> None:
         """Shows each mistake once for as long as it lasts, however many files and keystrokes meet it."""

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from wattlens.findings import Location
+from wattlens.findings import Location, Note
 
 _LINE_END = re.compile(r"\r\n?")
 _WORD = re.compile(r"\w+")
@@ -30,6 +31,26 @@ class Text:
 
     def __str__(self) -> str:
         return "\n".join(self._lines)
+
+    def __len__(self) -> int:
+        """In lines."""
+        return len(self._lines)
+
+    def moved(self, notes: Sequence[Note], earlier: Text) -> list[Note]:
+        """Notes on one line each of an earlier text, without those in the lines that have changed since."""
+        if not notes:
+            return []
+        same_start = _common_length(self._lines, earlier._lines)
+        same_end = _common_length(self._lines[same_start:][::-1], earlier._lines[same_start:][::-1])
+        kept = []
+        for note in notes:
+            (place,) = note.locations
+            if place.line <= same_start:
+                kept.append(note)
+            elif place.line > len(earlier) - same_end:
+                line = place.line + len(self) - len(earlier)
+                kept.append(replace(note, locations=(replace(place, line=line, end_line=line),)))
+        return kept
 
     def edited(self, change: types.TextDocumentContentChangeEvent) -> Text:
         if not isinstance(change, types.TextDocumentContentChangePartial):
@@ -74,6 +95,11 @@ class Text:
                 return position.line, index
             units += self.codec.client_num_units(character)
         return position.line, len(content)
+
+
+def _common_length(first: Sequence[str], second: Sequence[str]) -> int:
+    differs = [*map(str.__ne__, first, second), True]
+    return differs.index(True)
 
 
 def _split(source: str) -> list[str]:

@@ -11,11 +11,14 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
+from wattlens.advice import doubles
+from wattlens.advice.edits import Fix
+from wattlens.advice.fixes import fixes
 from wattlens.advisor import Advisor
 from wattlens.errors import InputError
 from wattlens.estimate.device import load_device
 from wattlens.findings import FileFindings, Note
-from wattlens.lsp.messages import LENGTH, DeviceLabel, Job, Outcome, encode
+from wattlens.lsp.messages import LENGTH, DeviceLabel, DoublesJob, FixesJob, Job, Outcome, encode
 from wattlens.settings import Settings, project_settings
 
 _PR_SET_PDEATHSIG = 1
@@ -39,13 +42,14 @@ def main(channel_fd: int) -> None:
         channel.sendall(encode(None))  # ready
         incoming = channel.makefile("rb")
         while header := incoming.read(LENGTH.size):
-            job: Job = pickle.loads(incoming.read(*LENGTH.unpack(header)))
+            job: Job | FixesJob | DoublesJob = pickle.loads(incoming.read(*LENGTH.unpack(header)))
             # The server kills a worker that overruns. Should the server be gone, this watchdog does,
             # and it needs no GIL.
-            faulthandler.dump_traceback_later(2 * job.timeout_s + 1, exit=True)
-            outcome = _answer(advisor, job)
+            timeout_s = job.timeout_s if isinstance(job, Job) else job.file.timeout_s
+            faulthandler.dump_traceback_later(2 * timeout_s + 1, exit=True)
+            answer = _analyse(advisor, job) if isinstance(job, Job) else _suggest(advisor, job)
             faulthandler.cancel_dump_traceback_later()
-            channel.sendall(encode(outcome))
+            channel.sendall(encode(answer))
 
 
 def _warm_up(advisor: Advisor) -> None:
@@ -54,14 +58,14 @@ def _warm_up(advisor: Advisor) -> None:
         advisor.analyze(Path("/warm_up.c"), Settings(), _WARM_UP)
 
 
-def _answer(advisor: Advisor, job: Job) -> Outcome:
+def _analyse(advisor: Advisor, job: Job) -> Outcome:
     device_file = None
     try:
         settings = job.settings.over(project_settings(job.path.parent))
         if settings.device and settings.device.lower().endswith(".toml"):
             device_file = settings.device
         device = DeviceLabel.of(load_device(settings.device))
-        findings = advisor.analyze(job.path, settings, job.text, language=job.language)
+        findings = advisor.analyze(job.path, settings, job.text, job.language, job.lines)
     except InputError as error:
         return Outcome(FileFindings(str(job.path)), device_file=device_file, error=str(error))
     except Exception as error:
@@ -69,6 +73,17 @@ def _answer(advisor: Advisor, job: Job) -> Outcome:
         note = Note("analysis-failed", f"wattlens failed on this file ({error!r}); its log has the details")
         return Outcome(FileFindings(str(job.path), problems=(note,)), device_file=device_file)
     return Outcome(findings, device, device_file)
+
+
+def _suggest(advisor: Advisor, job: FixesJob | DoublesJob) -> list[Fix] | list[Note]:
+    file = job.file
+    try:
+        settings = file.settings.over(project_settings(file.path.parent))
+        unit = advisor.unit(file.path, settings, file.text, file.language)
+        return fixes(unit, job.loops) if isinstance(job, FixesJob) else list(doubles.notes(unit, job.loops))
+    except Exception:
+        traceback.print_exc()
+        return []
 
 
 def _die_with_server() -> None:

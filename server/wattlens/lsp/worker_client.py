@@ -3,9 +3,12 @@
 import asyncio
 import logging
 import pickle
+from collections.abc import Callable
+from typing import Any
 
+from wattlens.advice.edits import Fix
 from wattlens.findings import FileFindings, Note
-from wattlens.lsp.messages import LENGTH, Job, Outcome, encode
+from wattlens.lsp.messages import LENGTH, DoublesJob, FixesJob, Job, Outcome, encode
 from wattlens.lsp.process import WorkerProcess
 
 _START_TIMEOUT_S = 120
@@ -16,35 +19,63 @@ class WorkerClient:
     def __init__(self, process: WorkerProcess) -> None:
         self._process = process
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+        self._turn = asyncio.Lock()
 
-    async def run(self, job: Job) -> Outcome:
-        """A job that cannot be done gives an outcome with a problem and no loops."""
-        # The worker may have died before this job came, so a crash earns a second try.
-        for _ in range(2):
-            try:
-                return await self._ask(job)
-            except asyncio.TimeoutError:
-                self._restart(f"ran out of time on {job.path}")
-                message = f"wattlens gave up on this file after {job.timeout_s:g} s (wattlens.timeoutMs)"
-                return _failure(job, Note("analysis-timeout", message))
-            except (EOFError, OSError):
-                self._restart(f"died on {job.path}")
-        return _failure(
-            job, Note("analysis-failed", "wattlens crashed on this file; its log has the details")
-        )
+    async def run(self, make_job: Callable[[], Job]) -> tuple[Job, Outcome]:
+        """A job that cannot be done gives an outcome with a problem and no loops.
+
+        The job is made once the worker is free, so that it covers the lines that are visible by then.
+        """
+        async with self._turn:
+            # The worker may have died before this job came, so a crash earns a second try.
+            for _ in range(2):
+                job = None
+                try:
+                    await self._connect()
+                    job = make_job()
+                    return job, await self._ask(job, job.timeout_s)
+                except asyncio.TimeoutError:
+                    job = job or make_job()
+                    self._restart(f"ran out of time on {job.path}")
+                    message = f"wattlens gave up on this file after {job.timeout_s:g} s (wattlens.timeoutMs)"
+                    return job, _failure(job, Note("analysis-timeout", message))
+                except (EOFError, OSError):
+                    job = job or make_job()
+                    self._restart(f"died on {job.path}")
+        assert job
+        message = "wattlens crashed on this file; its log has the details"
+        return job, _failure(job, Note("analysis-failed", message))
+
+    async def fixes(self, job: FixesJob) -> list[Fix]:
+        return await asyncio.shield(self._consult(job))
+
+    async def doubles(self, job: DoublesJob) -> list[Note]:
+        return await asyncio.shield(self._consult(job))
 
     def stop(self) -> None:
         self._process.kill()
 
-    async def _ask(self, job: Job) -> Outcome:
+    async def _consult(self, job: FixesJob | DoublesJob) -> list[Any]:
+        """Shield this: cancelled half-way, it would leave its answer for the next job to read."""
+        async with self._turn:
+            try:
+                await self._connect()
+                return list(await self._ask(job, job.file.timeout_s))
+            except (asyncio.TimeoutError, EOFError, OSError):
+                self._restart(f"failed on the quick fixes for {job.file.path}")
+                return []
+
+    async def _connect(self) -> None:
         if self._streams is None:
-            self._streams = await asyncio.open_connection(sock=self._process.channel)
+            self._streams = await asyncio.open_connection(sock=self._process.channel, limit=1 << 22)
             # The worker says when it is ready, so that its imports do not count against the job.
             await asyncio.wait_for(_receive(self._streams[0]), _START_TIMEOUT_S)
+
+    async def _ask(self, job: Job | FixesJob | DoublesJob, timeout_s: float) -> Any:
+        assert self._streams
         reader, writer = self._streams
         writer.write(encode(job))
-        outcome: Outcome = pickle.loads(await asyncio.wait_for(_receive(reader), job.timeout_s))
-        return outcome
+        return pickle.loads(await asyncio.wait_for(_receive(reader), timeout_s))
 
     def _restart(self, why: str) -> None:
         _log.warning("The worker %s (exit status %d); starting another", why, self._process.kill())
