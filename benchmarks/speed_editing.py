@@ -63,7 +63,8 @@ def run_ours(server: Server, path: Path, text: str, rounds: int, first_number: i
         first_at, _ = client.diagnostics()
         verdicts = client.hints()  # This waits for the whole file.
         complete_at, complete = client.published[-1]
-        run, flips = Run(first_at - client.started_at, complete_at - client.started_at), []
+        run = Run(first_at - client.started_at, complete_at - client.started_at)
+        flips: list[Flip] = []
         headers = _chosen_headers(complete["diagnostics"], verdicts, text.split("\n"))
         inserted = dict.fromkeys(headers, "")
         for line, character in headers * rounds:
@@ -88,7 +89,7 @@ def run_peer(server: Server, path: Path, text: str, edits: Sequence[Edit], **ext
         first_s = client.diagnostics()[0] - client.started_at
         run = Run(first_s, first_s)
         for edit in edits:
-            sent_at = client.replace(*edit, **extra)
+            sent_at = client.replace(edit.line, edit.start, edit.end, edit.text, **extra)
             run.edit_s.append(client.diagnostics()[0] - sent_at)
         run.peak_bytes = client.peak_bytes()
     return run

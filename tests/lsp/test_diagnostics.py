@@ -71,3 +71,25 @@ async def test_what_the_compiler_reports_is_only_hinted_at(editor):
     assert candidate.code == "offload-candidate"
     assert {problem.severity for problem in problems} == {DiagnosticSeverity.Hint}
     assert {problem.range.start.line for problem in problems} == {0, 10}
+
+
+async def test_after_each_edit_the_diagnostics_are_those_of_a_fresh_file(editor):
+    def shown(diagnostics):
+        return [(one.range, one.message, [place for _, place in related(one)]) for one in diagnostics]
+
+    buffer = editor.open(GEMM + RECURRENCE)
+    await buffer.lenses()
+    texts = [
+        GEMM + RECURRENCE.replace("i - 1", "i - 2"),
+        GEMM.replace("c[i * n + j]", "c[j + i]") + RECURRENCE,
+        GEMM + RECURRENCE.replace("    for", "/*😀*/for"),
+        GEMM + RECURRENCE.replace("    for", "/*a*/for"),
+        "\n" + GEMM + RECURRENCE,
+    ]
+    after_edits = []
+    for text in texts:
+        buffer.edit(span(0, 0, 100, 0), text)
+        after_edits.append(shown(await buffer.diagnostics()))
+    fresh = [shown(await editor.open(text, f"{n}.c").diagnostics()) for n, text in enumerate(texts)]
+    assert after_edits == fresh
+    assert len(set(map(str, fresh))) == len(texts)

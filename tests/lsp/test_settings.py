@@ -31,7 +31,7 @@ async def test_include_paths_and_defines(editor):
     assert await buffer.verdicts() == ["parallel"]
     editor.configure(includePaths=["${workspaceFolder}/include"], defines=["LAG=1"])
     assert await buffer.verdicts() == ["dependent"]
-    assert await buffer.diagnostics() == []
+    assert [diagnostic.code for diagnostic in await buffer.diagnostics()] == ["carried-array"]
 
 
 async def test_a_setting_of_the_wrong_kind_is_named_and_the_rest_apply(start_editor):

@@ -16,7 +16,9 @@ _TOP = types.Range(types.Position(0, 0), types.Position(0, 0))
 _ROLES = ("the write", "the other access", "the call that causes it")
 
 
-def diagnostics(snapshot: Snapshot, doubles: Sequence[Note]) -> list[types.Diagnostic]:
+def diagnostics(
+    snapshot: Snapshot, doubles: Sequence[Note], earlier: Snapshot | None
+) -> list[types.Diagnostic]:
     device = snapshot.outcome.device
     # Syntax errors and missing headers are the compiler's to shout about. Hints stay out of the
     # Problems panel; only a file that got no analysis at all belongs there.
@@ -25,9 +27,16 @@ def diagnostics(snapshot: Snapshot, doubles: Sequence[Note]) -> list[types.Diagn
         _diagnostic(snapshot, _place(snapshot, note), severity, note, _labelled(note, note.message))
         for note in (*snapshot.outcome.findings.problems, *doubles)
     ]
-    if device:
-        for nest in nests(snapshot.loops):
-            found += _of_nest(snapshot, nest, device)
+    if device is None:
+        return found
+    is_alike = (
+        earlier and earlier.outcome.device == device and earlier.text.is_ascii and snapshot.text.is_ascii
+    )
+    known = earlier.by_nest if earlier and is_alike else {}
+    for nest in nests(snapshot.loops):
+        key = tuple(map(id, nest))
+        snapshot.by_nest[key] = known[key] if key in known else list(_of_nest(snapshot, nest, device))
+        found += snapshot.by_nest[key]
     return found
 
 

@@ -69,6 +69,8 @@ class Snapshot:
     outcome: Outcome
     lines: Lines | None = None
     """Set if only the functions on these lines were analysed."""
+    by_nest: dict[tuple[int, ...], list[types.Diagnostic]] = field(default_factory=dict)
+    """Diagnostics that the next version may reuse, by the identities of their nest's loops."""
     _other_texts: dict[str, Text] = field(default_factory=dict)
 
     def covers(self, lines: Lines) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
+from typing import Any
 
 from wattlens.lsp.document import Document, Snapshot
 from wattlens.lsp.messages import Job, Lines
@@ -57,7 +58,8 @@ class Scheduler:
             if document.preview and enough(document.preview):
                 return document.preview
             # Unlike a plain await, this leaves the futures to other requests if this one is cancelled.
-            await asyncio.wait([document.answer, document.next_preview], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [document.answer, document.next_preview]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         return document.answer.result()
 
     def _drop(self, document: Document) -> None:

@@ -142,7 +142,7 @@ class Session(LanguageServer):
         if earlier:
             # They are looked for only in pauses, and would flicker if each edit cleared them.
             document.doubles = snapshot.text.moved(document.doubles, earlier.text) if outcome.device else ()
-        self._publish(document, snapshot)
+        self._publish(document, snapshot, earlier)
         if earlier and earlier.lines and self.can_refresh_lenses:
             self.workspace_code_lens_refresh(None)
         if snapshot.lines:
@@ -156,10 +156,10 @@ class Session(LanguageServer):
         doubles = await self._worker.doubles(DoublesJob(self._job_for(document), nests)) if nests else []
         if doubles != list(document.doubles):
             document.doubles = doubles
-            self._publish(document, snapshot)
+            self._publish(document, snapshot, snapshot)
 
-    def _publish(self, document: Document, snapshot: Snapshot) -> None:
-        found = diagnostics(snapshot, document.doubles)
+    def _publish(self, document: Document, snapshot: Snapshot, earlier: Snapshot | None) -> None:
+        found = diagnostics(snapshot, document.doubles, earlier)
         self.text_document_publish_diagnostics(
             types.PublishDiagnosticsParams(snapshot.uri, found, snapshot.version)
         )

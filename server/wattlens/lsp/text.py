@@ -36,6 +36,11 @@ class Text:
         """In lines."""
         return len(self._lines)
 
+    @property
+    def is_ascii(self) -> bool:
+        """Then a finding's columns are the client's, whatever the lines hold."""
+        return all(map(str.isascii, self._lines))
+
     def moved(self, notes: Sequence[Note], earlier: Text) -> list[Note]:
         """Notes on one line each of an earlier text, without those in the lines that have changed since."""
         if not notes:

@@ -19,9 +19,12 @@ from wattlens.errors import InputError
 from wattlens.estimate.device import load_device
 from wattlens.findings import FileFindings, Note
 from wattlens.lsp.messages import LENGTH, DeviceLabel, DoublesJob, FixesJob, Job, Outcome, encode
+from wattlens.lsp.unchanged import Packer
 from wattlens.settings import Settings, project_settings
 
 _PR_SET_PDEATHSIG = 1
+# An edit allocates thousands of objects that live on. The default of 700 walks them again and again.
+_ALLOCATIONS_PER_COLLECTION = 20_000
 _WARM_UP = """
 void warm_up(int n, float *a, float *b) {
     for (int i = 1; i < n; i++)
@@ -35,7 +38,8 @@ def main(channel_fd: int) -> None:
     """Answers jobs until the server closes the channel."""
     _die_with_server()
     faulthandler.enable()
-    advisor = Advisor()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    advisor, packer = Advisor(), Packer()
     _warm_up(advisor)
     gc.freeze()
     with socket.socket(fileno=channel_fd) as channel, suppress(ConnectionError, KeyboardInterrupt):
@@ -47,7 +51,7 @@ def main(channel_fd: int) -> None:
             # and it needs no GIL.
             timeout_s = job.timeout_s if isinstance(job, Job) else job.file.timeout_s
             faulthandler.dump_traceback_later(2 * timeout_s + 1, exit=True)
-            answer = _analyse(advisor, job) if isinstance(job, Job) else _suggest(advisor, job)
+            answer = packer.pack(_analyse(advisor, job)) if isinstance(job, Job) else _suggest(advisor, job)
             faulthandler.cancel_dump_traceback_later()
             channel.sendall(encode(answer))
 

@@ -10,6 +10,7 @@ from wattlens.advice.edits import Fix
 from wattlens.findings import FileFindings, Note
 from wattlens.lsp.messages import LENGTH, DoublesJob, FixesJob, Job, Outcome, encode
 from wattlens.lsp.process import WorkerProcess
+from wattlens.lsp.unchanged import Unpacker
 
 _START_TIMEOUT_S = 120
 _log = logging.getLogger(__name__)
@@ -19,6 +20,7 @@ class WorkerClient:
     def __init__(self, process: WorkerProcess) -> None:
         self._process = process
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+        self._unpacker = Unpacker()
         self._turn = asyncio.Lock()
 
     async def run(self, make_job: Callable[[], Job]) -> tuple[Job, Outcome]:
@@ -33,7 +35,7 @@ class WorkerClient:
                 try:
                     await self._connect()
                     job = make_job()
-                    return job, await self._ask(job, job.timeout_s)
+                    return job, self._unpacker.unpack(await self._ask(job, job.timeout_s))
                 except asyncio.TimeoutError:
                     job = job or make_job()
                     self._restart(f"ran out of time on {job.path}")
