@@ -4,7 +4,7 @@ import pytest
 
 import wattlens
 
-SOURCE = '#include "gap.h"\nvoid f(float *restrict a, float *b) { for (int i = 0; i < 999; i++) a[i] = a[i + GAP * ON] + b[i]; }'
+SOURCE = '#include "gap.h"\nvoid f(float *a) { for (int i = 0; i < 999; i++) a[i] += a[i + GAP * ON]; }'
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def write_commands(project, command, where="build"):
     [
         "cc -I'../my include' -DON=1 -UON -D ON=0 -O3 -c ../src/a.c",
         ["cc", "-isystem", "../my include", "-DON=0", "-O3"],
-        "nvcc -gencode arch=compute_87,code=sm_87 --include-path='../my include' --define-macro ON=0 -Xcompiler=-O3,-fPIC",
+        "nvcc -arch sm_87 --include-path='../my include' --define-macro ON=0 -Xcompiler=-O3,-fPIC",
     ],
 )
 def test_compile_commands(project, where, command):

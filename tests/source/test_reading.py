@@ -46,7 +46,7 @@ def test_casts_and_products_are_told_apart():
 
 def test_names_that_differ_only_in_accents_differ():
     check(
-        "void f(float *a) { int é = 0, è = 1; for (int i = 0; i < 9; i++) a[i + é] = a[i + è]; } // dependent carried-array"
+        "void f(int *a) { int é = 0, è = 1; for (int i = 0; i < 9; i++) a[i+é] = a[i+è]; } // dependent carried-array"
     )
 
 
@@ -73,7 +73,7 @@ def test_a_header_that_is_cpp_is_read_as_cpp():
 @pytest.mark.parametrize("suffix", [".c", ".cpp"])
 @pytest.mark.parametrize("wrapper", ["%s", "namespace space {\n%s}\n"])
 def test_a_function_cut_off_anywhere_leaves_its_neighbours_whole(suffix, wrapper):
-    typed = 'void typed(float *a, int n) {\n    for (int i = 1; i < n; i++) {\n        a[i] = a[i - 1] + g("}");\n    }\n}\n'
+    typed = 'void typed(float *a, int n) {\n  for (int i = 1; i < n; i++) {\n    a[i] = a[i - 1] + g("}");\n  }\n}\n'
     for length in range(len(typed)):
         source = INTACT % "before" + typed[:length] + "\n" + INTACT % "after"
         found = loops(wrapper % source if suffix == ".cpp" else source, suffix)
@@ -88,7 +88,11 @@ def test_a_missing_brace_is_a_problem():
 
 
 def test_a_missing_header_makes_the_answer_less_certain():
-    source = '#include "gone.h"\nvoid f(float *a, grid *g) {\nfor (int i = 0; i < N; i++) a[i] = 0;\nfor (int i = 0; i < N; i++) g->cells[i] = 0; }'
+    source = """#include "gone.h"
+        void f(float *a, grid *g) {
+            for (int i = 0; i < N; i++) a[i] = 0;
+            for (int i = 0; i < N; i++) g->cells[i] = 0;
+        }"""
     found = findings(source)
     assert [problem.code for problem in found.problems] == ["missing-header"]
     assert [loop.verdict for loop in found.loops] == ["parallel", "unknown"]

@@ -96,25 +96,28 @@ class Callers:
                     passed[name] = int(Scale(Work(), values).value(poly))
         return {name: value for name, value in passed.items() if value >= 0}
 
-    def _chains(
-        self, callee: Definition, via: tuple[Definition, ...] = ()
-    ) -> Iterator[tuple[Definition, CallSite, frozenset[str]]]:
-        """Each call that leads to `callee`, with the functions on the way."""
+    def _suspects(
+        self, callee: Definition, is_suspect: Callable[[CallSite], bool], via: tuple[Definition, ...] = ()
+    ) -> Iterator[tuple[Definition, frozenset[str]]]:
+        """The nearest callers that make a suspect call on the way to `callee`, with the functions between."""
         via = (*via, callee)
-        for caller, call in self.calls_to(callee):
-            yield caller, call, frozenset(one.name for one in via)
-        if len(via) < _MAX_DEPTH - 1:
-            for caller in dict.fromkeys(caller for caller, _ in self.calls_to(callee)):
-                if caller not in via:
-                    yield from self._chains(caller, via)
+        calls = self.calls_to(callee)
+        for caller in dict.fromkeys(caller for caller, _ in calls):
+            own = [call for other, call in calls if other is caller]
+            if any(map(is_suspect, own)):
+                yield caller, frozenset(one.name for one in via)
+            if (
+                caller not in via
+                and len(via) < _MAX_DEPTH - 1
+                and any(_passes_on(call) and not is_suspect(call) for call in own)
+            ):
+                yield from self._suspects(caller, is_suspect, via)
 
     def refutations(self, callee: Definition, judgements: Mapping[Span, Judgement]) -> dict[Span, InContext]:
         """For the loops whose assumptions some call shows to be false."""
         assumptions = [remark for judgement in judgements.values() for remark in judgement.assumptions]
         suspects = dict.fromkeys(
-            (caller, followed)
-            for caller, call, followed in self._chains(callee)
-            if any(_could_refute(call, callee, assumption) for assumption in assumptions)
+            self._suspects(callee, lambda call: any(_could_refute(call, callee, one) for one in assumptions))
         )
         found: dict[Span, InContext] = {}
         for caller, followed in suspects:
@@ -192,6 +195,12 @@ def _may_overlap(call: CallSite, callee: Definition) -> bool:
         for region in call.pointers
     )
     return is_used_directly or any(may_share(one, other) for one, other in combinations(call.pointers, 2))
+
+
+def _passes_on(call: CallSite) -> bool:
+    """Whether the caller's own caller decides some of the arguments."""
+    is_from_entry = any(root.kind == "entry" for region in call.pointers for root in region.roots)
+    return is_from_entry or any(atom.kind == "input" for size in call.sizes.values() for atom in size.atoms)
 
 
 def _are_apart(call: CallSite) -> bool:

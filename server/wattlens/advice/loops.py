@@ -111,7 +111,7 @@ class LoopFinder:
     ) -> dict[Span, Figures]:
         unit, flags, offloading = self._unit, self._unit.flags, studied.offloading
         assert offloading is not None
-        passed = self._callers.sizes(definition) if offloading.has_open_sizes else {}
+        passed = self._callers.sizes(definition) if offloading.wants_sizes else {}
         given = {
             nest: {**passed, **self._stated.at(definition, nest.node.span[0])}
             for nest in offloading.facts.nests

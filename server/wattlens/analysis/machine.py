@@ -77,6 +77,8 @@ class Machine(Memory):
         self.may_abandon_call = False
         self.steps = 0
         self.steps_before_nest = 0
+        self.steps_in_minor_calls = 0
+        """Spent in calls that are entered only for the values that they give."""
 
     @property
     def frame(self) -> Frame:

@@ -15,7 +15,6 @@ from wattlens.analysis.regions import (
     Region,
     Root,
     Shape,
-    field_name,
     loaded_root,
     may_share,
     shared_steps,
@@ -28,7 +27,7 @@ from wattlens.analysis.values import (
     Record,
     Value,
     choose_cell,
-    somewhere_in,
+    forgotten,
     unknown,
 )
 from wattlens.ir.conditions import Condition, Function, all_of, any_of, negate
@@ -195,23 +194,7 @@ class Memory:
 
     def forgotten(self, name: str, old: Value, type_: Type, key: Hashable) -> Value:
         """Any value, though its pointers may well point where they did."""
-        origin, scope = Root("later", (name, key)), self.scope
-
-        def forget(name: str, old: Value, type_: Type, origin: Root) -> Value:
-            if isinstance(old, Address):
-                return somewhere_in(name, old.place.region.roots | {origin}, old.unit, scope)
-            if isinstance(old, Record):
-                return Record(
-                    lambda field, inner: forget(
-                        field_name(name, field),
-                        old.field(field, inner),
-                        inner,
-                        Root("later", (origin.key, field)),
-                    )
-                )
-            return unknown(name, type_, scope, origin)
-
-        return forget(name, old, type_, origin)
+        return forgotten(name, old, type_, self.scope, Root("later", (name, key)))
 
     def clobber(self, span: Span) -> None:
         """Unknown code runs: it can reach memory, globals, and the locals whose address is taken."""

@@ -28,8 +28,8 @@ from wattlens.ir.types import (
 _MAX_CALL_DEPTH = 10
 _MAX_DEPTH_OUTSIDE_LOOPS = 3
 # Past this many steps in one nest, calls are no longer entered; the function's own loops are still analysed.
-_CALL_BUDGET = 12_000
-_BUDGET_OUTSIDE_LOOPS = 2_500
+_CALL_BUDGET = 4_000
+_BUDGET_OUTSIDE_LOOPS = 600
 _STRING_OPERATIONS = 50
 _OBSTACLES = {
     "allocate": ("allocation", "it allocates with {name}{{where}}; allocate before the loop"),
@@ -46,12 +46,17 @@ def call(machine: Machine, node: ir.Call) -> Value:
     if node.effect:
         return _library_call(machine, node)
     function = node.function
-    is_priced = bool(machine.nest) and not machine.nest[-1].blocked_by
+    # With functions to follow, only their loops are of interest.
+    is_priced = (
+        bool(machine.nest)
+        and not machine.nest[-1].blocked_by
+        and not (machine.followed and machine.nest[-1].is_own)
+    )
     if function is None and node.find_elsewhere:
         gives_memory = (
             isinstance(node.type, Pointer | Struct) and len(machine.frames) == 1 and not machine.nest
         )
-        if is_priced or gives_memory:
+        if is_priced or (gives_memory and machine.steps_in_minor_calls < _BUDGET_OUTSIDE_LOOPS):
             function = node.find_elsewhere()
     if function is None:
         if node.name in ("swap", "vector::swap") and _swap_containers(machine, node):
@@ -74,14 +79,18 @@ def call(machine: Machine, node: ir.Call) -> Value:
     if any(frame.function is function for frame in machine.frames):
         return _unknown_call(machine, node, arguments, "is recursive")
     if len(machine.frames) > _MAX_CALL_DEPTH or (
-        machine.nest and machine.steps - machine.steps_before_nest > _CALL_BUDGET
+        is_priced and not function.modelled and machine.steps - machine.steps_before_nest > _CALL_BUDGET
     ):
         return _unknown_call(machine, node, arguments, "is too much code to follow")
     if len(arguments) < len(function.parameters):
         return _unknown_call(machine, node, arguments, "is given too few arguments")
-    if not is_priced or machine.may_abandon_call or function.modelled or machine.followed:
-        return _enter(machine, node, function, arguments)
-    return _enter_unless_pointless(machine, node, function, arguments)
+    if is_priced and not (machine.may_abandon_call or function.modelled):
+        return _enter_unless_pointless(machine, node, function, arguments)
+    steps, spent = machine.steps, machine.steps_in_minor_calls
+    result = _enter(machine, node, function, arguments)
+    if not (is_priced or function.modelled or function.name in machine.followed):
+        machine.steps_in_minor_calls = spent + machine.steps - steps
+    return result
 
 
 def _enter_unless_pointless(
@@ -106,7 +115,10 @@ def _matters_outside_loops(machine: Machine, function: Function) -> bool:
         return True
     is_constructor = function.name.split("::")[-1] == function.name.split("::")[0] and "::" in function.name
     gives_memory = is_constructor or isinstance(function.returns, Pointer | Struct | Reference)
-    is_shallow = len(machine.frames) <= _MAX_DEPTH_OUTSIDE_LOOPS and machine.steps < _BUDGET_OUTSIDE_LOOPS
+    is_shallow = (
+        len(machine.frames) <= _MAX_DEPTH_OUTSIDE_LOOPS
+        and machine.steps_in_minor_calls < _BUDGET_OUTSIDE_LOOPS
+    )
     return is_shallow and (gives_memory or not function.has_loops)
 
 

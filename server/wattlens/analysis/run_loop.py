@@ -153,7 +153,7 @@ def _add_changed(machine: Machine, hypothesis: _Hypothesis, variable: Variable, 
     type_ = machine.peek(variable, entry).type
     if isinstance(type_, Struct) and not type_.overlaid:
         pointers = [name for name, member in type_.fields.items() if isinstance(member, Pointer)]
-        for name in pointers[:_MAX_POINTER_FIELDS]:
+        for name in pointers if len(pointers) <= _MAX_POINTER_FIELDS else ():
             hypothesis.changed[Variable(variable.region, (*variable.fields, name))] = None
 
 

@@ -15,6 +15,8 @@ def is_scratch(accesses: list[Access], loop: LoopRun, trace: Trace) -> bool:
     """`accesses` are all those of the loop to one region, in order."""
     if len(accesses) > _MAX_ACCESSES or all(access.is_write for access in accesses):
         return False
+    if all(any(loop.counter in step.atoms for step in access.place.subscripts) for access in accesses):
+        return False
     if not all(access.is_write or _is_written_first(access, accesses, loop) for access in accesses):
         return False
     alike = [

@@ -112,14 +112,57 @@ def _read(text: str) -> Any:
     return islpy.Set.read_from_str(context, text)
 
 
+# A constraint's nonzero coefficients by column; column 0 is the constant.
+_Row = tuple[tuple[int, int], ...]
+
+
 @lru_cache(maxsize=20_000)
-def _sample(text: str) -> tuple[int, ...] | None:
-    """A point of a set, or None if it is empty."""
+def _sample(
+    variables: int, equalities: tuple[_Row, ...], inequalities: tuple[_Row, ...]
+) -> tuple[int, ...] | None:
+    """A point that satisfies them, or None. Matrices are several times faster than isl's parser."""
+    islpy, context = _isl()
+    context.reset_operations()
+
+    def matrix(rows: tuple[_Row, ...]) -> Any:
+        filled = islpy.Mat.alloc(context, 0, variables + 1).add_zero_rows(len(rows))
+        for at, row in enumerate(rows):
+            for column, value in row:
+                filled = filled.set_element_val(at, column, _value(value))
+        return filled
+
+    kinds = islpy.dim_type
     try:
-        point = _read(text).sample_point()
+        space = islpy.Space.set_alloc(context, 0, variables)
+        point = islpy.BasicSet.from_constraint_matrices(
+            space, matrix(equalities), matrix(inequalities), kinds.cst, kinds.set, kinds.param, kinds.div
+        ).sample_point()
         return None if point.is_void() else tuple(map(int, _INTEGER.findall(str(point))))
-    except _isl()[0].Error as error:
+    except islpy.Error as error:
         raise SolverError from error
+
+
+@lru_cache(maxsize=1024)
+def _value(number: int) -> Any:
+    islpy, context = _isl()
+    return islpy.Val.read_from_str(context, str(number))
+
+
+def _solve_conjunction(tests: Iterable[Test]) -> Solution | None:
+    columns: dict[Monomial, int] = {(): 0}
+    rows: dict[str, list[_Row]] = {"=": [], ">=": []}
+    for op, poly in tests:
+        rows[op].append(
+            tuple((columns.setdefault(term, len(columns)), int(value)) for term, value in poly.terms.items())
+        )
+    del columns[()]
+    for monomial, column in columns.items():
+        if all(atom.nonnegative for atom in monomial):
+            rows[">="].append(((column, 1),))
+        if len(monomial) == 1 and monomial[0].maximum is not None:
+            rows[">="].append(((column, -1), (0, monomial[0].maximum)))
+    point = _sample(len(columns), tuple(rows["="]), tuple(rows[">="]))
+    return None if point is None else dict(zip(columns, point, strict=True))
 
 
 Solution = dict[Monomial, int]
@@ -137,12 +180,9 @@ def solve(conditions: Sequence[Condition]) -> Solution | None:
         if not pending:
             return None
         case = pending.pop()
-        writer = _Writer()
-        constraints = writer.constraints(part for part in case if isinstance(part, Test) and part.op != "!=")
-        point = _sample(f"{{ [{', '.join(writer.names.values())}] : {constraints} }}")
-        if point is None:
+        solution = _solve_conjunction(part for part in case if isinstance(part, Test) and part.op != "!=")
+        if solution is None:
             continue
-        solution = dict(zip(writer.names, point, strict=True))
         broken = next((part for part in case if not _holds(part, solution)), None)
         if broken is None:
             return solution

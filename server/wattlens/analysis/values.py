@@ -16,12 +16,14 @@ from wattlens.ir.types import VOID, Pointer, Struct, Type, is_integer
 class Record:
     """A struct's value. Fields are worked out when first asked for: some structs have hundreds."""
 
-    __slots__ = ("_find", "_found", "assigned")
+    __slots__ = ("_find", "_found", "assigned", "before")
 
     def __init__(self, find: Callable[[str, Type], Value], assigned: dict[str, Value] | None = None) -> None:
         self._find = find
         self.assigned = assigned or {}
         self._found = dict(self.assigned)
+        self.before: Record | None = None
+        """If it stands for a struct that was forgotten, the last that was known of it."""
 
     def field(self, name: str, type_: Type) -> Value:
         if name not in self._found:
@@ -51,6 +53,22 @@ def unknown(name: str, type_: Type, loops: Loops, origin: Root) -> Value:
             )
         )
     return None
+
+
+def forgotten(name: str, old: Value, type_: Type, loops: Loops, origin: Root) -> Value:
+    if isinstance(old, Address):
+        return somewhere_in(name, old.place.region.roots | {origin}, old.unit, loops)
+    if not isinstance(old, Record):
+        return unknown(name, type_, loops, origin)
+    known = old.before or old
+
+    def find(field: str, inner: Type) -> Value:
+        earlier = known.field(field, inner) if isinstance(inner, Pointer | Struct) else None
+        return forgotten(field_name(name, field), earlier, inner, loops, Root("later", (origin.key, field)))
+
+    record = Record(find)
+    record.before = known
+    return record
 
 
 def somewhere_in(

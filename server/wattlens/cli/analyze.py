@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import re
 import sys
@@ -67,6 +68,8 @@ def _show_progress(done: int, total: int) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    # Analysis makes many long-lived objects and few cycles, so frequent collections only cost time.
+    gc.set_threshold(200_000, 30, 100)
     settings = Settings(args.device, dict(args.set), tuple(args.include), tuple(args.define))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     findings = analyze_all(args.paths, settings, not args.no_cache, cores, _show_progress)

@@ -54,8 +54,10 @@ class Offloading:
         return Offloading(self.facts.overruled(judgements))
 
     @cached_property
-    def has_open_sizes(self) -> bool:
-        return bool(self.atoms(tuple(self.facts.nests)))
+    def wants_sizes(self) -> bool:
+        """Whether they could change more than which blocked nests count as tiny."""
+        nests = [nest for nest in self.facts.nests if not all(loop.blocked_by for loop in nest.nest())]
+        return bool(self.atoms(tuple(nests)))
 
     @cached_property
     def defaults(self) -> Defaults:

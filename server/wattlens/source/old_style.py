@@ -7,14 +7,14 @@ import re
 from wattlens.source.chunks import Chunk
 from wattlens.source.lexer import IDENTIFIER
 
-_HEAD = re.compile(r"([\w\s*]*?)(\w+)\s*\(((?:\s*\w+\s*,)*\s*\w*\s*)\)\s*((?:[^;{}=]+;\s*)*)(?=\{)")
+_HEAD = re.compile(r"([\w\s*]{0,200}?)\b(\w+)\s*\(((?:\s*\w+\s*,)*\s*\w*\s*)\)\s*((?:[^;{}=]+;\s*)*)(?=\{)")
 _TOP_LEVEL_COMMA = re.compile(r",(?![^()]*\))")
 _NO_TYPE = ("static", "extern", "inline", "register")
 
 
 def modernised(chunk: Chunk) -> Chunk:
     """`f(a, n) float *a; {` becomes `int f(float *a, int n) {`. The body stays at the same offsets."""
-    head = _HEAD.match(chunk.text)
+    head = _HEAD.match(chunk.text) if chunk.text.endswith("}") else None
     if head is None:
         return chunk
     returns, name, listed, declarations = head.groups()
