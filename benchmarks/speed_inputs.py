@@ -39,19 +39,19 @@ def write_copies(folder: Path, target: Path, count: int) -> None:
 
 
 def lengthened(text: str, times: int) -> str:
-    """Each function is followed by renamed copies, which call one another as the originals do."""
-    pieces = _pieces(text)
-    names = {name for name, _ in pieces if name}
+    """Each function is followed by renamed copies. They call the copies above them, which need no prototype."""
+    names: set[str] = set()
 
     def renamed(piece: str, number: int) -> str:
         return re.sub(r"\w+(?=\s*\()", lambda call: call[0] + f"_{number}" * (call[0] in names), piece)
 
-    return "".join(
-        "".join(_marked(renamed(piece, number) if number else piece, number) for number in range(times))
-        if name
-        else piece
-        for name, piece in pieces
-    )
+    parts = []
+    for name, piece in _pieces(text):
+        parts.append(_marked(piece, 0) if name else piece)
+        if name:
+            names.add(name)
+            parts += [_marked(renamed(piece, number), number) for number in range(1, times)]
+    return "".join(parts)
 
 
 def _marked(function: str, number: int) -> str:
