@@ -41,7 +41,9 @@ test-python: .venv/installed-dev
 test-editor: install vsix
 	npm run --silent test
 
+# An installed wheel has its bytecode, so a checkout gets it too before start-up is timed.
 bench: install
+	$(BIN)/python -m compileall -q server
 	$(BIN)/python benchmarks/speed.py "$(FOLDER)" $(if $(FILE),--file "$(FILE)") $(FLAGS)
 
 code-server: .tools/code-server/bin/code-server

@@ -145,6 +145,14 @@ def test_workers_give_what_one_process_gives(run, tmp_path):
     ]
 
 
+def test_the_cache_serves_another_process(run, tmp_path):
+    command, stamps = [sys.executable, "-m", "wattlens", "analyze", "examples/heat_solver.c"], []
+    for seed in "12":
+        subprocess.run(command, capture_output=True, check=True, env={**os.environ, "PYTHONHASHSEED": seed})
+        stamps.append([entry.stat().st_mtime_ns for entry in (tmp_path / "cache/wattlens").iterdir()])
+    assert stamps[0] == stamps[1] != []
+
+
 def test_devices_shows_where_each_constant_comes_from(run):
     assert len(run("devices", "--format", "json")["devices"]) == 17
     (line,) = [

@@ -31,6 +31,7 @@ from wattlens.ir.poly import ZERO, Atom, Loops, Monomial, Poly
 
 _MAX_TESTS_IN_GUARD = 12
 _NEIGHBOURING_ROWS = 3
+_CASES_FOR_A_ROW = 20
 # A smaller constant factor is more likely an interleaving than a row's length.
 _LEAST_CONSTANT_ROW = 16
 
@@ -53,6 +54,8 @@ class Tester:
         self.varying: Loops = frozenset((around or loop).nest())
         self._twins: dict[Atom, Poly] = {}
         self._domains: dict[tuple[int, bool], list[tuple[Condition, set[Atom]]]] = {}
+        self.rows_known: dict[tuple[Condition, ...], dict[tuple[Poly, Poly], bool]] = {}
+        """By domain: whether a column stays within a stride."""
         self.distance = self.twin(Poly.of(loop.counter)) - Poly.of(loop.counter)
 
     def varies(self, value: Poly | Atom) -> bool:
@@ -177,7 +180,7 @@ class _Splitter:
         self._subscripts = [subscript for pair in pairs for subscript in pair]
         self._differences = [one - other for one, other in pairs]
         self._may_assume = False
-        self._is_within: dict[tuple[Poly, Poly], bool] = {}
+        self._is_within = tester.rows_known.setdefault(tuple(domain), {})
         self._access = access
         self.assumptions: list[Remark] = []
         self._equations: list[Poly] = []
@@ -246,7 +249,7 @@ class _Splitter:
             return False
         outside = any_of((compare(">=", column, stride), compare("<=", column, -stride)))
         try:
-            return solver.solve([outside, *self._domain, *more]) is None
+            return solver.solve([outside, *self._domain, *more], _CASES_FOR_A_ROW) is None
         except solver.SolverError:
             return False
 

@@ -24,7 +24,7 @@ from wattlens.ir.poly import ZERO, Atom, Monomial, Poly
 
 _OPERATION_BUDGET = 300_000
 _MAX_DEFINITIONS = 24
-_MAX_CASES = 60
+_MAX_CASES = 48
 _INTEGER = re.compile(r"-?\d+")
 
 
@@ -168,7 +168,7 @@ def _solve_conjunction(tests: Iterable[Test]) -> Solution | None:
 Solution = dict[Monomial, int]
 
 
-def solve(conditions: Sequence[Condition]) -> Solution | None:
+def solve(conditions: Sequence[Condition], most_cases: int = _MAX_CASES) -> Solution | None:
     """Integers that satisfy all the conditions, or None if there are none.
 
     isl multiplies disjunctions out, which is slow. So it sees only conjunctions, and a disjunction is split
@@ -176,14 +176,15 @@ def solve(conditions: Sequence[Condition]) -> Solution | None:
     """
     parts = [part for condition in with_definitions(conditions) for part in conjuncts(condition)]
     pending = [list(dict.fromkeys(parts))]
-    for _ in range(_MAX_CASES):
+    for _ in range(most_cases):
         if not pending:
             return None
         case = pending.pop()
         solution = _solve_conjunction(part for part in case if isinstance(part, Test) and part.op != "!=")
         if solution is None:
             continue
-        broken = next((part for part in case if not _holds(part, solution)), None)
+        splittable = (part for part in case if isinstance(part, Join) or part.op == "!=")
+        broken = next((part for part in splittable if not _holds(part, solution)), None)
         if broken is None:
             return solution
         rest = [part for part in case if part is not broken]

@@ -80,7 +80,7 @@ class Device:
     power_min_mode_w: float | None = None
     source: str = ""
     confirmed: str = ""
-    sources: Mapping[str, str] = field(default_factory=dict, compare=False)
+    sources: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """Where each constant comes from."""
 
 

@@ -10,11 +10,11 @@ RAW_STRING = r'R"(?P<fence>[^ ()\\\n"]{0,16})\([\s\S]*?\)(?P=fence)"'
 CHARACTER = r"'(?<!\d')(?:\\.[^'\n]{0,8}|[^\\'\n]{1,4})'"
 IDENTIFIER = re.compile(r"[^\W\d][\w$]*")
 
-PREFIXED_LITERAL = rf"(?:\b(?:u8|[uUL]))?(?:{STRING}|{CHARACTER})"
-NUMBER = r"(?:\.|\b)\d(?:[eEpP][+-]|'\w|[\w.])*"
+_PREFIXED_LITERAL = rf"(?:\b(?:u8|[uUL]))?(?:{STRING}|{CHARACTER})"
+_NUMBER = r"(?:\.|\b)\d(?:[eEpP][+-]|'\w|[\w.])*"
 
 TOKEN = re.compile(
-    rf"{PREFIXED_LITERAL}|[^\W\d][\w$]*|{NUMBER}"
+    rf"{_PREFIXED_LITERAL}|[^\W\d][\w$]*|{_NUMBER}"
     r"|\.\.\.|<<<|>>>|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||::|##|[-+*/%&|^<>=!]=|\S"
 )
 _COMMENT_OR_LITERAL = re.compile(

@@ -153,7 +153,8 @@ def library_call(
     )
     if is_overloaded_by_type(name) and (context.cpp or opencl):
         floats: list[Type] = [type_ for type_ in types if is_float(type_) or isinstance(type_, Struct)]
-        returns = reduce(common_type, floats) if floats else returns
+        # In C++, an integer among the arguments selects the double version.
+        returns = reduce(common_type, floats) if floats and (opencl or len(floats) == len(types)) else returns
     if isinstance(returns, Struct) and name in ("abs", "dot", "length", "distance"):
         returns = next(iter(returns.fields.values()))
     return ir.Call(returns, at, name, tuple(arguments), None, known.effect)

@@ -14,7 +14,7 @@ from wattlens.findings import Note
 from wattlens.source import chunks, constant_expression
 from wattlens.source.flags import Flags
 from wattlens.source.languages import STANDARD_MACROS, Language, predefined_macros
-from wattlens.source.lexer import IDENTIFIER, NUMBER, PREFIXED_LITERAL, TOKEN, blank_comments
+from wattlens.source.lexer import IDENTIFIER, TOKEN, blank_comments
 from wattlens.source.macros import Expander, Macro, RunawayMacroError, Token, tokenize
 from wattlens.source.source_map import SourceMap
 from wattlens.source.stamps import Stamp, stamp
@@ -197,18 +197,19 @@ class Preprocessor:
     def _expand_text(self, result: Expanded, code: str, start: int, end: int, may_wait: bool = False) -> int:
         """Returns `end`; or with `may_wait`, the start of a macro call that is still open there."""
         used = self._macros.keys() & _WORD.findall(code, start, end)
-        position = start
-        if used:
-            names = "|".join(map(re.escape, sorted(used)))
-            uses = re.compile(rf"{PREFIXED_LITERAL}|{NUMBER}|(?<![\w$])({names})(?![\w$])")
-            scanned = start
-            while use := uses.search(code, scanned, end):
-                scanned = use.end()
-                if use[1]:
-                    result.map.add(code[position : use.start()], position)
-                    if may_wait and self._macros[use[1]].parameters and _is_open_call(code[use.end() : end]):
-                        return use.start()
-                    position = scanned = self._expand_use(result, code, use, end)
+        position = scanned = start
+        for at in sorted({at for name in used for at in _occurrences(name, code, start, end)}):
+            if at < scanned:
+                continue
+            # Reading tokens from the start of the line tells a use from a part of a string, number or name.
+            tokens = TOKEN.finditer(code, max(scanned, code.rfind("\n", scanned, at)), end)
+            use = next(token for token in tokens if token.end() > at)
+            scanned = use.end()
+            if use[0] in used:
+                result.map.add(code[position : use.start()], position)
+                if may_wait and self._macros[use[0]].parameters and _is_open_call(code[use.end() : end]):
+                    return use.start()
+                position = scanned = self._expand_use(result, code, use, end)
         result.map.add(code[position:end], position)
         return end
 
@@ -324,6 +325,16 @@ class Preprocessor:
 
 # Facts about the inclusion state are kept in the macro table, under names that no macro can have.
 _STANDARD_MARK = "<standard headers>"
+
+
+def _occurrences(name: str, code: str, start: int, end: int) -> Iterator[int]:
+    while (start := code.find(name, start, end)) >= 0:
+        if (
+            not code[start - 1 : start].isalnum()
+            and not code[start + len(name) : start + len(name) + 1].isalnum()
+        ):
+            yield start
+        start += len(name)
 
 
 def _is_open_call(following: str) -> bool:

@@ -16,7 +16,7 @@ from wattlens.textfile import read_text
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu")
 _MAX_FILES = 500
-_DEFINED_NAME = re.compile(r"\b(\w+)\s*\((?:[^;{}()]|\([^;{}()]*\))*\)[\s\w]{0,80}(?::[^;{}]*)?\{")
+_DEFINED_NAME = re.compile(r"\b(\w+)\s*\([^;{}()]*(?:\([^;{}()]*\)[^;{}()]*)*\)[\s\w]{0,80}(?::[^;{}]*)?\{")
 
 
 def flags_with(path: Path, settings: Settings) -> Flags:
