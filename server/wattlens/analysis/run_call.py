@@ -30,6 +30,7 @@ _MAX_DEPTH_OUTSIDE_LOOPS = 3
 # Past this many steps in one nest, calls are no longer entered; the function's own loops are still analysed.
 _CALL_BUDGET = 4_000
 _BUDGET_OUTSIDE_LOOPS = 600
+_LONGEST_MINOR_CALLEE = 1500
 _STRING_OPERATIONS = 50
 _OBSTACLES = {
     "allocate": ("allocation", "it allocates with {name}{{where}}; allocate before the loop"),
@@ -46,12 +47,7 @@ def call(machine: Machine, node: ir.Call) -> Value:
     if node.effect:
         return _library_call(machine, node)
     function = node.function
-    # With functions to follow, only their loops are of interest.
-    is_priced = (
-        bool(machine.nest)
-        and not machine.nest[-1].blocked_by
-        and not (machine.followed and machine.nest[-1].is_own)
-    )
+    is_priced = _is_in_a_loop_of_interest(machine)
     if function is None and node.find_elsewhere:
         gives_memory = (
             isinstance(node.type, Pointer | Struct) and len(machine.frames) == 1 and not machine.nest
@@ -93,6 +89,15 @@ def call(machine: Machine, node: ir.Call) -> Value:
     return result
 
 
+def _is_in_a_loop_of_interest(machine: Machine) -> bool:
+    """Those are the function's own; or, if there are functions to follow, theirs."""
+    if not machine.nest or machine.nest[-1].blocked_by:
+        return False
+    if machine.followed:
+        return any(loop.function.name in machine.followed for loop in machine.nest)
+    return machine.nest[0].is_own
+
+
 def _enter_unless_pointless(
     machine: Machine, node: ir.Call, function: Function, arguments: list[Value]
 ) -> Value:
@@ -119,7 +124,8 @@ def _matters_outside_loops(machine: Machine, function: Function) -> bool:
         len(machine.frames) <= _MAX_DEPTH_OUTSIDE_LOOPS
         and machine.steps_in_minor_calls < _BUDGET_OUTSIDE_LOOPS
     )
-    return is_shallow and (gives_memory or not function.has_loops)
+    is_short = len(function.text) < _LONGEST_MINOR_CALLEE or "::" in function.name
+    return is_shallow and is_short and (gives_memory or not function.has_loops)
 
 
 def _argument(machine: Machine, given: Expr, wanted: Type) -> Value:

@@ -5,17 +5,19 @@ from __future__ import annotations
 from wattlens.analysis import solver
 from wattlens.analysis.regions import may_share
 from wattlens.analysis.trace import Access, LoopRun, Obstacle, Trace
-from wattlens.ir.conditions import Condition, compare, condition_loops, substitute, tests
+from wattlens.ir.conditions import Condition, compare, condition_loops, conjuncts, substitute, tests
 from wattlens.ir.poly import ZERO, Atom, Poly
 
 _MAX_ACCESSES = 60
+_MAX_COVERS = 16
+_MAX_ALTERNATIVES = 4
 
 
 def is_scratch(accesses: list[Access], loop: LoopRun, trace: Trace) -> bool:
     """`accesses` are all those of the loop to one region, in order."""
     if len(accesses) > _MAX_ACCESSES or all(access.is_write for access in accesses):
         return False
-    if all(any(loop.counter in step.atoms for step in access.place.subscripts) for access in accesses):
+    if all(_follows(loop, access) for access in accesses if access.is_write):
         return False
     if not all(access.is_write or _is_written_first(access, accesses, loop) for access in accesses):
         return False
@@ -30,16 +32,34 @@ def is_scratch(accesses: list[Access], loop: LoopRun, trace: Trace) -> bool:
     return all(are_covered) or _is_dead_after(accesses[0], loop, trace)
 
 
+def _follows(loop: LoopRun, access: Access) -> bool:
+    return any(loop.counter in step.atoms for step in access.place.subscripts)
+
+
 def _is_written_first(access: Access, accesses: list[Access], loop: LoopRun) -> bool:
-    position, covers = accesses.index(access), []
-    for at, write in enumerate(accesses):
-        if write.is_write and write.place.shape == access.place.shape[: len(write.place.path)]:
-            shared = [run for run in write.nest[len(loop.outer) + 1 :] if run in access.nest]
-            covers += [
-                _cover(write, access, earlier) for earlier in (*shared, *([None] if at < position else []))
-            ]
-    found = [cover for cover in covers if cover]
-    return bool(found) and solver.is_covered([*access.guard, *(run.reached for run in access.nest)], found)
+    position = accesses.index(access)
+    writes = [(at, write) for at, write in enumerate(accesses) if write.is_write]
+    writes = [
+        (at, write)
+        for at, write in writes
+        if write.place.shape == access.place.shape[: len(write.place.path)]
+    ]
+    before = [cover for at, write in writes if at < position and (cover := _cover(write, access, None))]
+    if not before:
+        return False
+    # Later iterations of an inner loop may build on what its earlier ones wrote.
+    carried = [
+        cover
+        for _, write in writes
+        for run in write.nest[len(loop.outer) + 1 :]
+        if run in access.nest and (cover := _cover(write, access, run))
+    ]
+    when = [guard for guard in (*access.guard, *(run.reached for run in access.nest)) if _is_simple(guard)]
+    return solver.is_covered(when, (before + carried)[:_MAX_COVERS])
+
+
+def _is_simple(guard: Condition) -> bool:
+    return all(sum(1 for _ in tests(part)) <= _MAX_ALTERNATIVES for part in conjuncts(guard))
 
 
 def _cover(write: Access, read: Access, earlier: LoopRun | None) -> tuple[list[Condition], list[Atom]] | None:
@@ -57,6 +77,8 @@ def _cover(write: Access, read: Access, earlier: LoopRun | None) -> tuple[list[C
         for guard in write.guard
         if not any(guard is other for other in read.guard) or not condition_loops(guard).isdisjoint(own_loops)
     ]
+    if not all(map(_is_simple, guards)):
+        return None
     subscripts = [step.substitute(counters) for step in write.place.subscripts]
     parts = [substitute(guard, counters) for guard in guards]
     if any(
