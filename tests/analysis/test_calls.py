@@ -78,6 +78,23 @@ float sinf(float x) { return total = total * x + 1; }
 void f(float *a, int n) {
     for (int i = 0; i < n; i++) a[i] = sinf(a[i]); // dependent carried-scalar
 }
+== string functions and cleanups
+void f(char *text, float *a, int n) {
+    char *found = strchr(text, 'x');
+    for (int i = 1; i < n; i++) found[i] = text[i - 1]; // unknown overlap
+    for (int i = 0; i < n; i++) { int x __attribute__((cleanup(done))) = i; a[i] = x; } // unknown syntax-error
+}
+== a helper that sets a pointer
+static void prepare(float **out, float *a, int n) {
+    for (int i = 0; i < n; i++) a[i] = 0; // parallel
+    *out = a + 1;
+}
+void f(float *a, int n) {
+    float *p;
+    prepare(&p, a, n);
+    for (int i = 0; i < n; i++) p[i] = a[i]; // dependent carried-array
+    for (int i = 0; i != 7; i += 2) a[i % 8] = i; // dependent carried-array
+}
 == old-style definitions
 scale(a, n) float *a; {
     int i;

@@ -127,6 +127,51 @@ void f(Filter &filter, float *a, int n) {
     for (int i = 0; i < n; i++) a[i] = a[i + far::gap]; // dependent carried-array
     for (int i = 0; i < n; i++) if (a[i] < 0) throw 1; // unknown early-exit
 }
+== names that could be taken for others
+template <class T> struct Pick { static int at(int i) { return i; } };
+template <> struct Pick<float> { static int at(int i) { return 0; } };
+int place(int i) { return i; }
+namespace other { int place(int i) { return 0; } }
+void f(float *a, std::vector<bool> &bits, int n) {
+    using other::place;
+    for (int i = 0; i < n; i++) a[Pick<float>::at(i)] = i; // unknown unknown-call
+    for (int i = 0; i < n; i++) a[place(i)] = i; // unknown unknown-call
+    for (int i = 0; i < n; i++) bits[i] = true; // unknown unknown-type
+}
+== overloads that differ in ways that are not tracked
+int at(int *p, int i) { return i; }
+int at(const int *p, int i) { return 0; }
+template <int N> int pick(int i) { return 0; }
+template <> int pick<2>(int i) { return i; }
+void f(float *a, const int *p, int n) {
+    for (int i = 0; i < n; i++) a[at(p, i)] = i; // unknown unknown-call
+    for (int i = 0; i < n; i++) a[pick<3>(i)] = i; // unknown unknown-call
+}
+== initialisers that hide an alias or run code
+float buffer[100], *const inside = buffer + 1;
+int count, &same = count;
+struct Own { float cells[100]; float *at = cells; float *none = nullptr; };
+struct Ticket { Ticket(int) { count = count * 3 + 1; } };
+void f(float *a, Own &own, std::vector<float> &v, int n) {
+    for (int i = 0; i < 99; i++) inside[i] = buffer[i]; // unknown overlap
+    for (int i = 0; i < n; i++) { a[i] = same; count = i * i; } // unknown unknown-type
+    for (int i = 1; i < n; i++) own.at[i] = own.cells[i - 1]; // unknown unknown-type
+    for (int i = 0; i < n; i++) own.none[i] = 0; // parallel
+    for (int i = 0; i < n; i++) { Ticket two[2] = {1, 2}; } // unknown unsupported
+    for (int i = 0; i < n; i++) { static int first = i; a[i] = first; } // unknown unsupported
+    float *kept = v.data();
+    std::vector<float> taken = std::move(v);
+    for (int i = 1; i < n; i++) taken[i] = kept[i - 1]; // unknown overlap
+}
+== library functions that work on ranges
+void f(float *out, const float *in, const std::vector<int> &v, int n) {
+    for (int i = 0; i < n; i++) { // parallel no-overlap
+        float window[3] = {in[i], in[i + 1], in[i + 2]};
+        std::sort(window, window + 3);
+        out[i] = window[1];
+    }
+    for (size_t i = 0; i < std::size(v); i++) sincosf(v[i], out + 2 * i, out + 2 * i + 1); // parallel
+}
 == rows made with new
 void f(int n) {
     float **rows = new float *[n];

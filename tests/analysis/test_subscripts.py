@@ -90,6 +90,16 @@ void f(int n, int tile, float a[n][n], float *v) {
     for (int i = 0; i < n; i++) // parallel
         for (int j = 0; j < i; j++) a[i][j] = a[j][i]; // parallel
 }
+== a packed triangle is beyond it, but is not called dependent
+void f(float *a, int n) {
+    for (int i = 0; i < n; i++) // unknown subscript
+        for (int j = 0; j <= i; j++) a[i * (i + 1) / 2 + j] = 0; // parallel
+}
+== complex numbers
+#include <complex.h>
+void f(double complex *z, int n) {
+    for (int i = 0; i < n; i++) z[i] *= cexp(I * i); // parallel
+}
 == gathers and scatters
 void f(float *a, const float *b, const int *at, int *bins, int n) {
     for (int i = 0; i < n; i++) a[i] = b[at[i]]; // parallel no-overlap
@@ -105,6 +115,13 @@ void f(float *a, unsigned n) {
     for (unsigned i = 0; i < n; i++) a[i * 4] = i; // parallel no-wrap
     for (unsigned i = 0; i < 10; i++) if (i - 5 >= 3) a[i < 5 ? 0 : i] = i; // dependent carried-array
     for (unsigned char i = 0; i < 200; i++) a[i] = 0; // parallel
+    for (unsigned char i = 0; i < n; i++) a[i] = 0; // parallel no-wrap
+    for (unsigned char i = 0; i < 300; i++) a[i] = 0; // dependent carried-scalar
+    for (unsigned i = 9; i >= 0; i--) a[i] = 0; // unknown trip-count
+    struct { unsigned at : 2; } ring;
+    for (int i = 0; i < 9; i++) { ring.at = i; a[ring.at] = i; } // unknown subscript
+    for (int i = 1; i < 9; i++) { float v[i]; a[i - sizeof v / 4] = i; } // unknown indirect
+    for (unsigned i = 0; i < 100000; i++) a[i * 65536u] = i; // unknown subscript
     unsigned char k = 0;
     for (int i = 0; i < 1000; i++) a[k++] = i; // dependent carried-scalar
 }

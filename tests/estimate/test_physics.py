@@ -47,6 +47,11 @@ def test_double_arithmetic_bounds_an_orin():
     assert estimate(DOUBLE_MULTIPLY, n=1024).bound_by == "fp64"
 
 
+def test_a_nest_that_does_nothing_stays_quiet():
+    found = loops("void f(int n) { for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) { } }")
+    assert [(loop.candidate, loop.tiny) for loop in found] == [(False, True)] * 2
+
+
 def test_a_recurrence_is_no_candidate():
     (loop,) = loops("void f(int n, float *a) { for (int i = 1; i < n; i++) a[i] = sinf(a[i - 1]); }")
     assert (loop.candidate, loop.estimate) == (False, None)

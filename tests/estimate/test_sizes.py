@@ -70,6 +70,21 @@ def test_a_loop_that_only_repeats_is_a_time_loop():
     assert found == {"m": (100, "assumed"), "n": (1 << 20, "assumed")}
 
 
+@pytest.mark.parametrize(
+    ("array", "guard"), [("table", ""), ("a", "if (n > 64) return;"), ("a", "assert(n <= 100);")]
+)
+def test_a_default_respects_what_the_source_allows(array, guard):
+    source = f"float table[64]; void f(float *a, int n) {{ {guard} for (int i = 0; i < n; i++) {array}[i] = sinf(i); }}"
+    assert sizes(source) == {"n": (64, "assumed")}
+
+
+def test_a_counter_that_doubles_runs_a_few_times():
+    found = sizes(
+        "void f(float *a, int n) { for (int s = 1; s < n; s *= 2) for (int i = 0; i < n; i++) a[i] += s; }"
+    )
+    assert found["iterations"] == (20, "assumed")
+
+
 def test_assumed_sizes_shrink_to_fit_the_device(tmp_path):
     device = tmp_path / "small.toml"
     device.write_text("sms = 1\nfp32_cores = 128\ngpu_max_mhz = 900\nmem_bandwidth_gbs = 25\nmem_gib = 0.001")

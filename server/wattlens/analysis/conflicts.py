@@ -408,5 +408,6 @@ def _has_open_limit(counter: Atom) -> bool:
 
 def _is_linear(atom: Atom) -> bool:
     if isinstance(atom.definition, Quotient):
-        return atom.definition.divisor.constant is not None
+        dividend, divisor, _ = atom.definition
+        return divisor.constant is not None and all(len(monomial) < 2 for monomial in dividend.terms)
     return atom.kind == "counter" or isinstance(atom.definition, Choice)

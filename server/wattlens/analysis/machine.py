@@ -66,6 +66,8 @@ class Machine(Memory):
         """False after a jump, until a path arrives again."""
         self.never_wraps: set[Expr] = set()
         """Loop tests, and steps of loop counters, that could wrap only in a loop that never ends."""
+        self.may_wrap: set[Expr] = set()
+        """Those steps whose counter is narrower than its bound."""
         self.leaked: frozenset[Root] = frozenset()
         """Targets of the pointers that were cast to integers."""
         self.gaps: dict[Hashable, Poly] = {}

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from wattlens.analysis.arithmetic import Arithmetic, unknown_integer
 from wattlens.analysis.regions import (
+    ANYTHING,
     Address,
     Overlaid,
     Place,
@@ -110,6 +111,7 @@ class Memory:
         key = (region, world.serial)
         if key not in self._interned:
             origin = Root("later" if world.serial else "entry", symbol.linkage or symbol)
+            origin = ANYTHING if symbol.points_anywhere else origin
             value = self._interned[key] = unknown(symbol.name, type_, world.loops, origin)
             if isinstance(value, Poly) and value.atom:
                 value.atom.hint = symbol.initial

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from wattlens.analysis import run_expression, run_statement
 from wattlens.analysis.machine import Machine, PointlessCallError
-from wattlens.analysis.regions import Address, Place, Region, Root, field_name
+from wattlens.analysis.regions import ANYTHING, Address, Place, Region, Root, field_name
 from wattlens.analysis.trace import CallSite, Variable
 from wattlens.analysis.values import Record, Value, choose, somewhere_in
 from wattlens.ir import nodes as ir
@@ -39,7 +39,7 @@ _OBSTACLES = {
     "input": ("io", "it does I/O with {name}{{where}}, whose order counts"),
     "state": ("stateful-call", "{name} keeps state between calls{{where}}"),
     "exit": ("early-exit", "it can end the program with {name}{{where}}"),
-    "synchronise": ("synchronisation", "it waits for other threads with {name}{{where}}"),
+    "synchronise": ("synchronisation", "it works together with other threads through {name}{{where}}"),
 }
 
 
@@ -119,7 +119,12 @@ def _matters_outside_loops(machine: Machine, function: Function) -> bool:
     if function.modelled or function.name in machine.followed:
         return True
     is_constructor = function.name.split("::")[-1] == function.name.split("::")[0] and "::" in function.name
-    gives_memory = is_constructor or isinstance(function.returns, Pointer | Struct | Reference)
+    sets_a_pointer = any(
+        isinstance(getattr(symbol.type, "to", None), Pointer) for symbol in function.parameters
+    )
+    gives_memory = (
+        is_constructor or sets_a_pointer or isinstance(function.returns, Pointer | Struct | Reference)
+    )
     is_shallow = (
         len(machine.frames) <= _MAX_DEPTH_OUTSIDE_LOOPS
         and machine.steps_in_minor_calls < _BUDGET_OUTSIDE_LOOPS
@@ -214,6 +219,8 @@ def _unknown_call(machine: Machine, node: ir.Call, arguments: list[Value], why: 
     for value in arguments:
         if isinstance(value, Address) and (variable := machine.variable_at(value.place)):
             machine.disturb(variable, machine.site(node.span))
+    if node.name == "move":
+        _redirect_element_pointers(machine, None, machine.site(node.span))
     machine.clobber(machine.site(node.span))
     return None
 
@@ -230,16 +237,21 @@ def _swap_containers(machine: Machine, node: ir.Call) -> bool:
     for place, value in zip(places, reversed(values), strict=True):
         machine.write(place, value, sides[0].type, site)
     machine.state.weight = weight
-    roots = places[0].region.roots | places[1].region.roots
-    for region, cell in list(machine.state.cells.items()):
-        if (
-            isinstance(held := cell.value, Address)
-            and "_" in held.place.shape
-            and held.place.region.roots & roots
-        ):
-            blurred = somewhere_in(region.name, roots, held.unit, machine.scope)
-            machine.write(Place(region, (ZERO,)), blurred, cell.type, site)
+    _redirect_element_pointers(machine, places[0].region.roots | places[1].region.roots, site)
     return True
+
+
+def _redirect_element_pointers(machine: Machine, among: frozenset[Root] | None, site: ir.Span) -> None:
+    """Containers have traded buffers, these or any, so a pointer to an element may now be another's."""
+    for region, cell in list(machine.state.cells.items()):
+        held = cell.value
+        if (
+            isinstance(held, Address)
+            and "_" in held.place.shape
+            and (among is None or held.place.region.roots & among)
+        ):
+            blurred = somewhere_in(region.name, among or frozenset((ANYTHING,)), held.unit, machine.scope)
+            machine.write(Place(region, (ZERO,)), blurred, cell.type, site)
 
 
 def _library_call(machine: Machine, node: ir.Call) -> Value:
@@ -272,6 +284,8 @@ def _library_call(machine: Machine, node: ir.Call) -> Value:
         _transfer(machine, values, site, is_write=False)
         _transfer(machine, values[: effect == "fills"], site, is_write=True)
         machine.count("int", _STRING_OPERATIONS)
+        if isinstance(node.type, Pointer) and values and isinstance(values[0], Address):
+            return somewhere_in(node.name, values[0].place.region.roots, node.type.to, machine.scope)
     elif effect == "exit":
         machine.is_alive = False
     elif effect == "same":

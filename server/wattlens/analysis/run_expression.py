@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from wattlens.analysis import run_call, run_statement
 from wattlens.analysis.arithmetic import unknown_integer
+from wattlens.analysis.bounds import Bounds
 from wattlens.analysis.machine import Machine
 from wattlens.analysis.memory import field_step
 from wattlens.analysis.pointers import distance
@@ -15,7 +16,7 @@ from wattlens.analysis.trace import Operation
 from wattlens.analysis.values import NOWHERE, NULL, Record, Value, choose, somewhere_in
 from wattlens.ir import integers
 from wattlens.ir import nodes as ir
-from wattlens.ir.conditions import FALSE, TRUE, Condition, all_of, any_of, compare, negate
+from wattlens.ir.conditions import FALSE, TRUE, Condition, all_of, any_of, compare, conjuncts, negate
 from wattlens.ir.nodes import Expr, Span, Symbol
 from wattlens.ir.poly import ONE, ZERO, Poly
 from wattlens.ir.types import (
@@ -39,7 +40,7 @@ _OPAQUE_MESSAGES = {
     "syntax-error": "it holds {what}{{where}}",
     "unsupported": "{what} is not understood{{where}}",
     "undeclared": "{what} is not declared{{where}}; add the header's folder with -I",
-    "unknown-type": "the type {what} is not known{{where}}; add the header's folder with -I",
+    "unknown-type": "the type {what} is not known{{where}}; if it is your own, add its header's folder with -I",
 }
 
 
@@ -181,7 +182,14 @@ def _comparison(machine: Machine, node: ir.Binary) -> Condition:
     type_ = common_type(decayed(node.left.type), decayed(node.right.type))
     if isinstance(left, Poly) and isinstance(right, Poly) and is_integer(type_):
         assert is_integer(node.left.type) and is_integer(node.right.type)
-        if node in machine.never_wraps and (left - right).loops:
+        is_always_true = (
+            not type_.signed and (right if node.op == ">=" else left) == ZERO and "=" in node.op[1:]
+        )
+        if (
+            node in machine.never_wraps
+            and (left - right).loops
+            and not (is_always_true and node.op[0] in "<>")
+        ):
             if not type_.signed and any(value < 0 for side in (left, right) for value in side.terms.values()):
                 machine.premise(
                     "no-wrap",
@@ -264,6 +272,8 @@ def _operate(
         right = machine.arithmetic.convert(right, right_node.type, type_)
         result = machine.arithmetic.binary(op, left, right, type_)
         if op in ("*", "<<") and not type_.signed and type_.bits == 32 and _follows_counters(result):
+            if _surely_wraps(machine, result):
+                return machine.arithmetic.function(op, type_, left, right)
             machine.premise("no-wrap", f"{machine.text(span)} fits in 32 bits", span)
         if op in ("/", "%") and right.constant is None:
             machine.count("int_div", bool(machine.nest and machine.nest[-1] in result.loops))
@@ -277,6 +287,16 @@ def _operate(
     if not (is_fused and is_float(type_)):
         count_operation(machine, type_, "_div" if op in ("/", "%") else "")
     return None
+
+
+def _surely_wraps(machine: Machine, value: Poly) -> bool:
+    """Whether constant bounds take it past 32 bits."""
+    if any(atom.kind != "counter" for atom in value.atoms):
+        return False
+    known = Bounds(part for guard in machine.state.guard for part in conjuncts(guard))
+    return known.proves_nonnegative(-value + (1 << 62)) and not known.proves_nonnegative(
+        -value + (1 << 32) - 1
+    )
 
 
 def _follows_counters(value: Poly) -> bool:
@@ -297,6 +317,8 @@ def _assign_to(machine: Machine, node: ir.Assign) -> tuple[Place, Value]:
         value = _operate(machine, node.op, (old, target), (value, node.value), source, node.span)
     if node not in machine.never_wraps:
         value = convert(machine, value, source, target.type, node.span)
+    elif node in machine.may_wrap:
+        machine.premise("no-wrap", f"the loop's bound fits in the type of {place.name}", node.span)
     machine.write(place, value, target.type, site, update)
     return place, old if node.yields_old else value
 

@@ -18,13 +18,15 @@ from wattlens.analysis.memory import State, StoreKey, new_version, overlaps
 from wattlens.analysis.pointers import distance
 from wattlens.analysis.regions import Address, Root, may_share
 from wattlens.analysis.trace import LoopRun, Mark, Obstacle, Use, Variable
+from wattlens.analysis.updates import same
 from wattlens.analysis.values import NO_MARKS, Cell, Value, somewhere_in
 from wattlens.ir import nodes as ir
 from wattlens.ir.conditions import TRUE, Condition, negate
 from wattlens.ir.constants import constant_value
+from wattlens.ir.integers import wrap
 from wattlens.ir.nodes import Symbol
 from wattlens.ir.poly import Poly
-from wattlens.ir.types import LONG, Pointer, Struct, is_integer
+from wattlens.ir.types import LONG, Pointer, Scalar, Struct, is_integer, same_layout
 
 _MAX_ATTEMPTS = 12
 _MAX_POINTER_FIELDS = 8
@@ -132,12 +134,21 @@ def _first_hypothesis(machine: Machine, node: ir.Loop) -> _Hypothesis:
             variable = variable_of(symbol)
             if amount is not None and variable and (is_integer(step.type) or isinstance(step.type, Pointer)):
                 hypothesis.steps[variable] = Poly.of(amount if step.op == "+" else -amount)
-            bounds = (
-                test for test in tests if test.op == ("<" if step.op == "+" else ">") or test.op == "<="
-            )
-            if amount == 1 and any(getattr(test.left, "symbol", None) is symbol for test in bounds):
-                machine.never_wraps.add(step)
+            if amount == 1 and is_integer(step.type) and step.type.bits < 32:
+                _trust_narrow_counter(machine, step, step.type, tests)
     return hypothesis
+
+
+def _trust_narrow_counter(machine: Machine, step: ir.Assign, type_: Scalar, tests: list[ir.Binary]) -> None:
+    """A counter that steps by one towards its bound wraps only if the bound is out of its range."""
+    for test in tests:
+        if same(test.left, step.target) and test.op[0] == ("<" if step.op == "+" else ">"):
+            bound = constant_value(test.right)
+            last = None if bound is None else bound + {"<=": 1, ">=": -1}.get(test.op, 0)
+            if last is None or wrap(last, type_) == last:
+                machine.never_wraps.add(step)
+            if last is None and not (len(test.op) == 1 and same_layout(test.right.type, type_)):
+                machine.may_wrap.add(step)
 
 
 def _comparisons(condition: ir.Expr | None) -> Iterator[ir.Binary]:

@@ -35,6 +35,14 @@ def ordered(condition: Condition, loop: LoopRun) -> Condition:
         line = _linear(test, loop)
         slope = line[0].constant if line else None
         if (
+            line
+            and slope
+            and (offset := line[1].constant) is not None
+            and (offset % slope or offset * slope > 0)
+        ):
+            # It steps over its end, or away from it.
+            slope = None
+        if (
             isinstance(test, Test)
             and test.op == "!="
             and slope

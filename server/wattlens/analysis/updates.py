@@ -112,7 +112,8 @@ def _commutes(op: str, target: Type, value: Type) -> bool:
     if op not in _FAMILY:
         return False
     if not is_integer(target):
-        return isinstance(target, Scalar) or op in ("+", "-")
+        # OpenCV's pixels saturate.
+        return isinstance(target, Scalar) or (op in ("+", "-") and getattr(target, "name", "") != "Vec")
     # Rounding or saturating at each step makes the order matter.
     return is_integer(value) and op != "/" and (target.kind != "bool" or op in ("&", "|", "&&", "||"))
 

@@ -13,7 +13,7 @@ from wattlens.analysis.trace import Access, LoopRun, Mark, Obstacle, Premise, Re
 from wattlens.findings import Verdict
 from wattlens.ir.conditions import compare
 from wattlens.ir.poly import ZERO, Poly
-from wattlens.ir.types import Pointer, Scalar, Type, is_integer
+from wattlens.ir.types import Pointer, Scalar, Type, Unresolved, is_integer
 
 _MAX_PAIRS = 4000
 _MAX_REASONS = 3
@@ -105,6 +105,11 @@ def _judge_variables(loop: LoopRun, trace: Trace, judgement: Judgement) -> None:
         elif any(use.update == "?" for use in writes) and (read or _is_live_after(variable, loop, trace)):
             message = f"{name} may be changed through a pointer; using it directly would settle it"
             judgement.doubts.append(Remark("overlap", message, (writes[0].span,)))
+        elif read and isinstance(read.type, Unresolved):
+            message = (
+                f"{name} may be a sum, but its type, {read.type.name}, is not known; add its header with -I"
+            )
+            judgement.doubts.append(Remark("unknown-type", message, (read.span,)))
         elif read:
             message = f"{name} carries a value from one iteration to the next"
             judgement.dependences.append(Remark("carried-scalar", message, (writes[-1].span, read.span)))

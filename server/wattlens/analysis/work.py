@@ -10,7 +10,7 @@ from wattlens.analysis.regions import Region, Shape
 from wattlens.analysis.trace import Access, LoopRun
 from wattlens.ir.conditions import with_operands
 from wattlens.ir.poly import ONE, ZERO, Atom, Poly
-from wattlens.ir.types import Array, approximate_size, is_integer
+from wattlens.ir.types import Array, approximate_size, has_length, is_integer
 
 # Stands for the distance between rows whose length is not known.
 ROW_BYTES = Atom("the length of a row", "input")
@@ -55,6 +55,7 @@ class ArrayUse:
     is_read: bool
     """What it holds on entry matters."""
     is_written: bool
+    is_scattered: bool
 
 
 class Work:
@@ -93,7 +94,7 @@ class Work:
         for position, step in reversed(list(enumerate(place.path))):
             if isinstance(step, Poly):
                 type_ = place.region.units.get(position)
-                is_open = isinstance(type_, Array) and not _has_length(type_)
+                is_open = isinstance(type_, Array) and not has_length(type_)
                 if (
                     type_ is None
                     or is_open
@@ -120,7 +121,7 @@ class Work:
                 is_histogram = access.update == "+" and is_integer(access.type)
                 table = atom.maximum + 1 if atom.maximum else _HISTOGRAM_BINS if is_histogram else None
         declared = place.region.symbol.type if place.region.symbol else None
-        if scattered and isinstance(declared, Array) and _has_length(declared) and len(place.subscripts) == 2:
+        if scattered and isinstance(declared, Array) and has_length(declared) and len(place.subscripts) == 2:
             table = declared.length
         regular = {loop: strides[loop] for loop in access.nest if loop in strides and loop not in scattered}
         scattered_in = frozenset(loop for loop in access.nest if loop in scattered)
@@ -214,10 +215,6 @@ def _in_units(stride: Poly, units: list[Poly]) -> dict[Poly, int]:
         if 0 < abs(times) <= _FEW_STEPS:
             rest, steps[unit] = rest - unit * times, times
     return {stride: 1} if rest.terms else steps
-
-
-def _has_length(type_: object) -> bool:
-    return not isinstance(type_, Array) or (type_.length is not None and _has_length(type_.of))
 
 
 def _are_together(old: Stream, new: Stream) -> bool:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from wattlens.analysis.facts import Facts
 from wattlens.analysis.trace import LoopRun
+from wattlens.analysis.work import ArrayUse
 from wattlens.estimate.scale import Scale
 from wattlens.estimate.sizes import CHANNEL_COUNT, CHANNELS, last_part, open_atoms
-from wattlens.ir.conditions import Quotient, with_operands
+from wattlens.ir.conditions import Quotient, Test, conjuncts, with_operands
 from wattlens.ir.poly import Atom, Poly
+from wattlens.ir.types import exact_size
 
 _WINDOW, _TAPS, _STEPS, _IRREGULAR_TRIPS = 5, 64, 100, 16
 _BY_NAME = [
@@ -74,6 +77,8 @@ def _roles(nest: LoopRun, facts: Facts) -> dict[str, int]:
     for loop, count in trips.items():
         for atom in open_atoms([count]):
             value = next((value for pattern, value in _BY_NAME if pattern.fullmatch(_short(atom))), None)
+            # Steps that are independent, as an integral's are, are data.
+            value = None if value == _STEPS and not loop.inner and not loop.outer else value
             if atom in facts.work.counts.guesses or value is None:
                 value = _by_structure(atom, loop, windows, is_image, facts)
             if value is not None:
@@ -91,6 +96,8 @@ def _by_structure(
 ) -> int | None:
     count = facts.work.counts.trips(loop)
     is_alone = len(open_atoms([count])) == 1
+    if atom in facts.work.counts.guesses and getattr(loop.node.step, "op", "") in ("*", "/", "<<", ">>"):
+        return _MAX_EXTENT_BITS
     if atom in facts.work.counts.guesses and loop.outer:
         return _IRREGULAR_TRIPS
     if loop in windows and is_alone and (slope := _slope(count, atom)) > 0:
@@ -157,19 +164,40 @@ def _is_multiple(stride: Poly, unit: Poly) -> bool:
     )
 
 
+def _capacity(use: ArrayUse) -> float:
+    """A size cannot be more than the declared arrays that it spans allow."""
+    declared = exact_size(use.region.symbol.type) if use.region.symbol else None
+    return (
+        min(_MAX_ARRAY_BYTES, 1.1 * declared)
+        if declared and declared > 8 and not use.is_scattered
+        else _MAX_ARRAY_BYTES
+    )
+
+
 def _extents(nest: LoopRun, facts: Facts, settled: Mapping[str, int]) -> dict[str, int]:
     work = facts.work
     atoms = [atom for atom in open_atoms(map(work.counts.trips, nest.nest())) if atom.name not in settled]
     if not atoms:
         return {}
-    footprints = [part for use in work.arrays(nest) for part in use.bytes]
+    footprints = [(part, _capacity(use)) for use in work.arrays(nest) for part in use.bytes]
+    names = {atom.name for atom in atoms}
+    guards = [part for guard in nest.entry_guard for part in conjuncts(guard) if isinstance(part, Test)]
+    ceilings = [
+        test.poly
+        for test in guards
+        if test.op == ">="
+        and test.poly.terms.get((), 0) > 0
+        and {atom.name for atom in test.poly.atoms} <= names
+    ]
 
     def load(sizes: Mapping[str, int]) -> float:
         """1 at the limit."""
         scale = Scale(work, {**settled, **sizes})
+        if any(scale.value(ceiling) < 0 for ceiling in ceilings):
+            return math.inf
         iterations = max(scale.iterations(loop, nest) for loop in nest.nest())
         return max(
-            iterations / _MAX_ITERATIONS, max(map(scale.value, footprints), default=0) / _MAX_ARRAY_BYTES
+            [iterations / _MAX_ITERATIONS, *(scale.value(part) / capacity for part, capacity in footprints)]
         )
 
     widths = [atom.name for atom in atoms if _IMAGE_WIDTH.fullmatch(_short(atom))]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from wattlens.analysis.facts import Facts
-from wattlens.analysis.trace import LoopRun, Obstacle
+from wattlens.analysis.trace import Access, LoopRun, Obstacle
 from wattlens.analysis.verdicts import Judgement
 from wattlens.estimate.cpu import Baseline
 from wattlens.estimate.default_sizes import Defaults, defaults
@@ -128,6 +128,8 @@ class Chooser:
 
     def is_tiny(self, nest: LoopRun) -> bool:
         pricer = self._pricer(nest)
+        if not _has_effect(nest):
+            return True
         if any(size.origin == "assumed" for size in self.sizes[nest].values()):
             return False
         calls_unknown_code = any(
@@ -173,7 +175,11 @@ class Chooser:
 
     def _saving(self, one: Plan) -> float:
         price = self._price(one)
-        return max(0.0, price.saved_j) if price.device_bytes <= self._memory else 0.0
+        return (
+            max(0.0, price.saved_j)
+            if price.device_bytes <= self._memory and _has_effect(one.roots[0])
+            else 0.0
+        )
 
     def _best(self, loop: LoopRun) -> tuple[float, list[Plan]]:
         """The most energy that can be saved in one run of `loop`, and how."""
@@ -305,6 +311,15 @@ class Chooser:
             middle = min(high - 1, max(low + 1, round(math.sqrt(low * high))))
             low, high = (low, middle) if price_at(middle).saved_j > 0 else (middle, high)
         return BreakEven(name, high) if pays or price_at(high).device_bytes <= self._memory else None
+
+
+def _has_effect(loop: LoopRun) -> bool:
+    """A compiler removes a loop that only counts, as one whose body is yet to be typed does."""
+    counters = {variable for run in loop.nest() for variable in run.steps}
+    changes_a_value = any(variable not in counters for variable in loop.changed)
+    return changes_a_value or any(
+        type(event) is Obstacle or (type(event) is Access and event.is_write) for event in loop.events
+    )
 
 
 def gain_class(gain: float, device: Device) -> GainClass:

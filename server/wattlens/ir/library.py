@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple
 
-from wattlens.ir.types import DOUBLE, FLOAT, INT, LONG, SIZE_T, UNRESOLVED, VOID, Pointer, Type
+from wattlens.ir.types import CHAR, DOUBLE, FLOAT, INT, LONG, SIZE_T, UNRESOLVED, VOID, Pointer, Type
 
 Effect = Literal[
     "simple",  # pure, and about one instruction
@@ -64,13 +64,23 @@ _STANDARD = {
         __builtin_clzll __builtin_ctzll __builtin_bswap32 __builtin_bswap16 __popc __clz __mul24 __umul24 cvRound
         cvFloor cvCeil htons ntohs htonl ntohl""",
     ),
-    **_named("root", FLOAT, "__fdividef"),
+    **_named("root", FLOAT, "__fdividef cabsf"),
+    **_named("simple", FLOAT, "__saturatef crealf cimagf conjf"),
+    **_named("simple", DOUBLE, "creal cimag"),
+    **_named("math", FLOAT, "cexpf cargf csqrtf"),
+    **_named("math", DOUBLE, "cexp carg csqrt cabs j0 j1"),
+    **_named(
+        "synchronise", UNRESOLVED, "atomicAdd atomicSub atomicMin atomicMax atomicExch atomicCAS atomicOr"
+    ),
+    **_named("synchronise", UNRESOLVED, "atomic_add atomic_inc __shfl_sync __shfl_down_sync __shfl_xor_sync"),
     **_named("abs", None, "abs labs llabs"),
     **_named("reads", INT, "atoi strcmp strncmp strcasecmp memcmp"),
     **_named("reads", SIZE_T, "strlen strnlen"),
     **_named("reads", LONG, "atol atoll"),
     **_named("reads", DOUBLE, "atof"),
-    **_named("fills", UNRESOLVED, "strcpy strncpy strcat strncat sprintf snprintf"),
+    **_named("reads", Pointer(CHAR), "strchr strrchr strstr strpbrk memchr"),
+    **_named("fills", Pointer(CHAR), "strcpy strncpy strcat strncat"),
+    **_named("fills", INT, "sprintf snprintf"),
     **_named("same", None, "__builtin_assume_aligned"),
     **_named("precondition", VOID, "assert CV_Assert CV_DbgAssert __builtin_assume"),
     **_named(

@@ -29,6 +29,8 @@ class Symbol:
     address_taken: bool = False
     initial: int | None = None
     """What a global that is not const starts as: a hint for sizes, never a fact."""
+    points_anywhere: bool = False
+    """A global or static whose initialiser points at other variables."""
     linkage: str = ""
     """Equal for the declarations of one global in different files."""
 
@@ -255,6 +257,10 @@ _CHILDREN: dict[type, Callable[..., tuple[Node | None, ...]]] = {
 def children(node: Node) -> tuple[Node | None, ...]:
     find = _CHILDREN.get(type(node))
     return find(node) if find else ()
+
+
+def names_a_variable(root: Node) -> bool:
+    return any(isinstance(node, Name | Opaque) for node in walk(root))
 
 
 def walk(root: Node | None) -> Iterator[Node]:

@@ -139,6 +139,11 @@ def same_layout(left: Type, right: Type) -> bool:
     return left == right
 
 
+def has_length(type_: Type) -> bool:
+    """False for an array with a dimension that is not a constant."""
+    return not isinstance(type_, Array) or (type_.length is not None and has_length(type_.of))
+
+
 def exact_size(type_: Type) -> int | None:
     """`sizeof`, where padding and the ABI cannot change it."""
     if isinstance(type_, Scalar):

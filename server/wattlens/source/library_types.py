@@ -67,6 +67,12 @@ template<class T, class U> T* memcpy(T* to, U* from, size_t bytes) {{
 }}
 template<class T, class U> T* memmove(T* to, U* from, size_t bytes) {{ return memcpy(to, from, bytes); }}
 
+void sincosf(float x, float* s, float* c) {{ *s = sinf(x); *c = cosf(x); }}
+void sincos(double x, double* s, double* c) {{ *s = sin(x); *c = cos(x); }}
+float modff(float x, float* whole) {{ *whole = truncf(x); return x - *whole; }}
+double modf(double x, double* whole) {{ *whole = trunc(x); return x - *whole; }}
+template<class T> T __ldg(T* from) {{ return *from; }}
+
 namespace std {{
 template<class T, class A = void> struct vector {{
     T _[]; size_t _size; {_SEQUENCE}
@@ -113,6 +119,14 @@ template<class T> struct numeric_limits {{
     static T epsilon() {{ return __anything; }}
     static T infinity() {{ return __anything; }}
 }};
+template<class T> size_t size(vector<T>& v) {{ return v.size(); }}
+template<class T> T* begin(vector<T>& v) {{ return v.begin(); }}
+template<class T> T* end(vector<T>& v) {{ return v.end(); }}
+template<class T> void sort(T* first, T* last) {{
+    for (long i = 1; i < last - first; i++)
+        for (long j = i; j > 0; j--) if (first[j] < first[j - 1]) swap(first[j], first[j - 1]);
+}}
+template<class T> void nth_element(T* first, T* middle, T* last) {{ sort(first, last); }}
 template<class T> void swap(T& a, T& b) {{ T kept = a; a = b; b = kept; }}
 template<class T, class V> void fill(T* first, T* last, V value) {{
     for (long i = 0; i < last - first; i++) first[i] = value;
@@ -150,7 +164,7 @@ struct Rect {{
     Rect() {{}}
     Rect(int px, int py, int w, int h) {{ x = px; y = py; width = w; height = h; }}
 }};
-struct Range {{ int start, end; }};
+struct Range {{ int start, end; Range(int from, int to) {{ start = from; end = to; }} }};
 struct Mat {{
     int rows, cols; uchar* data; size_t step; int _channels, _type;
     Mat() {{}}
@@ -158,12 +172,16 @@ struct Mat {{
     Mat(Size size, int type) {{ create(size, type); data = malloc(1); }}
     Mat(int height, int width, int type, void* given) {{ rows = height; cols = width; data = given; }}
     Mat(Mat& whole, Rect part) {{ *this = whole(part); }}
+    Mat(Mat& whole, Range down, Range across) {{ *this = whole(down, across); }}
     void create(int height, int width, int type) {{ malloc(1); rows = height; cols = width; }}
     void create(Size size, int type) {{ create(size.height, size.width, type); }}
     static Mat zeros(int height, int width, int type) {{ return Mat(height, width, type); }}
     static Mat zeros(Size size, int type) {{ return Mat(size, type); }}
     Mat clone() {{ return Mat(rows, cols, _type); }}
     Mat operator()(Rect part) {{ return _part(part.height, part.width); }}
+    Mat operator()(Range down, Range across) {{ return _part(down.end - down.start, across.end - across.start); }}
+    Mat reshape(int channels, int height = 0) {{ return _part(__anything, __anything); }}
+    Mat diag(int which = 0) {{ return _part(__anything, 1); }}
     Mat row(int y) {{ return _part(1, cols); }}
     Mat col(int x) {{ return _part(rows, 1); }}
     Mat rowRange(int from, int to) {{ return _part(to - from, cols); }}
@@ -177,6 +195,7 @@ struct Mat {{
     Size size() {{ return Size(cols, rows); }}
     template<class T = uchar> T* ptr(int y = 0) {{ return (T*)(data + y * step); }}
     template<class T> T& at(int y, int x) {{ return ((T*)(data + y * step))[x]; }}
+    template<class T> T& at(int i) {{ return ((T*)data)[i]; }}
     template<class T> T& at(Point p) {{ return at<T>(p.y, p.x); }}
 }};
 template<class T, class U> T saturate_cast(U value) {{ value < 0 ? 0 : value; return __anything; }}

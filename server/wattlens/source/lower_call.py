@@ -103,6 +103,8 @@ def _named_call(callee: Node, parts: list[str], arguments: list[Expr], at: Span,
             return _resolved(chosen, this, arguments, at, context)
         return _unknown_call(name, [this, *arguments], at, context)
     entries = resolver.lookup(parts, context, ("function",))
+    if resolver.needs_class(entries):
+        return _unknown_call("::".join(parts), arguments, at, context)
     if (
         not any(entry.body for entry in entries)
         and parts[:-1] in ([], [""], ["std"], ["cv"])
@@ -281,6 +283,19 @@ def has_constructor(struct: Struct, context: Context) -> bool:
     return context.cpp and bool(_methods(struct, struct.name, context))
 
 
+def runs_constructors(type_: Type, context: Context) -> bool:
+    """Whether making one runs code of the user's, for itself or for a part."""
+    if isinstance(type_, Array):
+        return runs_constructors(type_.of, context)
+    if not context.cpp or not isinstance(type_, Struct):
+        return False
+    own = [method.entry for method in _methods(type_, type_.name, context)]
+    has_code = any(
+        not entry.outline.modelled and (entry.body is None or entry.body.named_children) for entry in own
+    )
+    return has_code or any(runs_constructors(field, context) for field in type_.fields.values())
+
+
 def converted(value: Expr, wanted: Type, context: Context) -> Expr:
     """Makes the conversions that run code explicit."""
     if not context.cpp or isinstance(wanted, Unresolved) or same_layout(value.type, wanted):
@@ -289,7 +304,10 @@ def converted(value: Expr, wanted: Type, context: Context) -> Expr:
         isinstance(value.type, Struct) and value.type.derives_from(wanted)
     ):
         return _temporary(wanted, [value], value.span, context)
-    if isinstance(value.type, Struct) and isinstance(wanted, Scalar | Pointer):
+    is_unknown_object = isinstance(value.type, Unresolved) and isinstance(
+        value, ir.Name | ir.Member | ir.Index
+    )
+    if (isinstance(value.type, Struct) or is_unknown_object) and isinstance(wanted, Scalar | Pointer):
         return lower_expression.not_understood(value, value.span)
     return value
 

@@ -28,6 +28,7 @@ from wattlens.ir.types import (
     common_type,
     decayed,
     exact_size,
+    has_length,
     pointee,
     promoted,
     referent,
@@ -90,7 +91,7 @@ def _name(node: Node, context: Context) -> Expr:
         entries = resolver.lookup(parts, context, ("variable", "enumerator"))
         entries = entries or resolver.lookup([*parts[:-2], name], context, ("enumerator",))
         if entries:
-            meaning = resolver.meaning(entries)
+            meaning = None if resolver.needs_class(entries) else resolver.meaning(entries)
         elif name == "__anything":
             return ir.Aggregate(INT, span(node), ())
         elif name in ("cout", "cerr", "clog", "cin"):
@@ -121,6 +122,8 @@ def not_understood(operand: Expr, at: Span, *others: Expr) -> Expr:
         code, what = operand.code, operand.what
     elif isinstance(operand, ir.Name) and operand.symbol.storage == "undeclared":
         code, what = "undeclared", operand.symbol.name
+    elif operand.type == UNRESOLVED:
+        code, what = "unsupported", "the use of a value whose type is not known"
     elif isinstance(operand.type, Unresolved):
         code, what = "unknown-type", operand.type.name
     else:
@@ -381,6 +384,9 @@ def _sizeof(node: Node, context: Context) -> Expr:
         operand = expression(value, context)
         is_known = not isinstance(operand, ir.Name) or operand.symbol.storage != "undeclared"
         type_ = operand.type if is_known and not isinstance(operand, ir.Constant) else UNRESOLVED
+    if isinstance(type_, Array) and not has_length(type_):
+        # A variable-length array's size is worked out each time.
+        return ir.Aggregate(SIZE_T, span(node), ())
     return ir.Constant(SIZE_T, span(node), 1 if type_ == VOID else exact_size(type_))
 
 
@@ -408,6 +414,11 @@ def initialiser(node: Node | None, type_: Type, context: Context) -> Expr:
             # The inner braces are left out, so the rest no longer line up with the fields.
             name, order = None, []
         items_by_field.append((name, lowered))
+    parts = [*fields.values(), *([type_.of] if isinstance(type_, Array) else [])]
+    if any(lower_call.runs_constructors(part, context) for part in parts):
+        items_by_field.append(
+            (None, ir.Opaque(UNRESOLVED, span(node), "unsupported", "a list that runs constructors"))
+        )
     return ir.Aggregate(type_, span(node), tuple(items_by_field))
 
 

@@ -171,6 +171,8 @@ def choose(
     if not scored or (len(scored) > 1 and scored[0][0] == scored[1][0]):
         return None
     _, defaults, declarations = scored[0]
+    if _is_ambiguous([overload.entry for overload, _ in declarations]):
+        return None
     overload, function = min(declarations, key=lambda declared: _preference(declared[0].entry))
     is_virtual = any(_is_virtual(other.entry) for other, _ in declarations)
     has_body = overload.entry.body is not None and not overload.entry.outline.unclosed
@@ -189,12 +191,19 @@ def _signature_type(type_: Type) -> Type:
     return Reference(_signature_type(type_.to)) if isinstance(type_, Reference) else type_
 
 
-def _preference(entry: Entry) -> tuple[bool, ...]:
-    """Among equal signatures: a plain function, then a specialisation, then the one that is not const."""
-    parameters = function_declarator(entry.declarator)
-    is_const = parameters is not None and has_word(parameters, "const")
-    is_general = entry.template is not None and entry.template.named_child_count > 0
-    return is_general, entry.body is None, is_const
+def _is_ambiguous(entries: list[Entry]) -> bool:
+    """Signatures that are equal here may differ by `const`, `&&`, an enum, or a specialisation's arguments."""
+    if any(entry.template is not None and entry.template.named_child_count == 0 for entry in entries):
+        return True
+    plain = [entry for entry in entries if entry.template is None] or entries
+    bodies = {"".join(entry.outline.source(body).split()) for entry in plain if (body := entry.body)}
+    return len(bodies) > 1
+
+
+def _preference(entry: Entry) -> tuple[bool, bool]:
+    """Among equal signatures: one that is no function template, and then one with a body."""
+    is_member_outside = len(entry.namespace) > len(entry.outline.namespace) and not entry.in_class
+    return entry.template is not None and not is_member_outside, entry.body is None
 
 
 def _is_virtual(entry: Entry) -> bool:

@@ -33,7 +33,7 @@ from wattlens.source.lexer import IDENTIFIER
 from wattlens.source.outline import CLASS_NODES, Entry, declared_name, has_word, parse
 
 _BODY_FIELDS = ("body", "consequence", "alternative")
-_HARMLESS = ("using_declaration", "static_assert_declaration", "namespace_alias_definition")
+_HARMLESS = ("static_assert_declaration", "namespace_alias_definition")
 
 
 def statement(node: Node | None, context: Context) -> Stmt:
@@ -75,6 +75,15 @@ def _expression_statement(node: Node, context: Context) -> Stmt:
         # A lone name is a macro from a header that was not found.
         lowered = lower_expression.not_understood(lowered, span(node))
     return ir.Evaluate(span(node), lowered)
+
+
+def _using(node: Node, context: Context) -> Stmt:
+    """`using a::f` is not followed, so `f` becomes unknown if it could be taken for another."""
+    *scope, name = context.outline.qualified_name(node.named_children[-1])
+    others = (entry for entry in context.resolver.named(name) if not entry.in_class)
+    if not has_word(node, "namespace") and any(list(entry.namespace[-1:]) != scope[-1:] for entry in others):
+        context.declare(name, Symbol(name, Unresolved(name), "local"))
+    return ir.Block(span(node), ())
 
 
 def _local_types(node: Node, context: Context) -> Stmt:
@@ -149,8 +158,7 @@ def _declare(node: Node, declarator: Node, value: Node | None, context: Context)
             context.declare(name, ir.Constant(symbol.type, at, folded))
             return []
     if is_static:
-        # It is initialised once, before any iteration that matters here.
-        return []
+        return _initialise_once(symbol, initial, node, context)
     statements = [*lengths, ir.Declare(at, symbol, initial)]
     if context.cpp and isinstance(symbol.type, Unresolved):
         unknown = ir.Opaque(UNRESOLVED, at, "unknown-type", symbol.type.name)
@@ -158,6 +166,22 @@ def _declare(node: Node, declarator: Node, value: Node | None, context: Context)
     if initial is None and context.cpp:
         statements += lower_call.construct_default(lower_expression.use(symbol, at), at, context)
     return statements
+
+
+def _initialise_once(symbol: Symbol, initial: Expr | None, node: Node, context: Context) -> list[Stmt]:
+    """A constant is there before any iteration. In C++, whichever iteration comes first may work a value out."""
+    if initial is None:
+        return []
+    symbol.points_anywhere = isinstance(symbol.type, Pointer) and ir.names_a_variable(initial)
+    calls = (
+        part
+        for part in ir.walk(initial)
+        if isinstance(part, ir.Call) and part.effect not in ("simple", "root", "math")
+    )
+    is_computed = context.cpp and (ir.names_a_variable(initial) or any(calls))
+    return (
+        [_opaque(node, context, what=f"the first-time initialiser of {symbol.name}")] if is_computed else []
+    )
 
 
 def _variable_lengths(declarator: Node | None, context: Context) -> Iterator[Expr]:
@@ -377,6 +401,7 @@ _LOWERINGS: dict[str, Callable[[Node, Context], Stmt]] = {
     "compound_statement": block,
     "expression_statement": _expression_statement,
     "declaration": _declaration,
+    "using_declaration": _using,
     "if_statement": _if,
     "for_statement": _for,
     "while_statement": _while,

@@ -12,6 +12,7 @@ from wattlens.ir.constants import constant_value
 from wattlens.ir.nodes import Constant, Symbol
 from wattlens.ir.types import (
     AUTO,
+    BOOL,
     DOUBLE,
     INT,
     UNRESOLVED,
@@ -241,6 +242,8 @@ def named_type(entry: Entry, context: Context, arguments: Sequence[Meaning]) -> 
     bind_template(entry, context, dict(zip(names, arguments, strict=False)))
     if entry.kind == "enum":
         return _enum(entry.node, context)
+    if entry.outline.modelled and entry.name == "vector" and BOOL in arguments[:1]:
+        return Unresolved("vector<bool>, whose elements share bytes,")
     if entry.kind == "struct":
         return _struct(entry, context, [context.scopes[-1][name] for name in names])
     if entry.declarator is not None:
@@ -334,9 +337,17 @@ def _add_fields(struct: Struct, member: Node, context: Context, fields: dict[str
             continue
         type_ = declared_type(member, declarator, context)
         following = declarator.next_named_sibling
+        has_default = following in member.children_by_field_name("default_value")
+        if following and has_default and isinstance(type_, Pointer):
+            type_ = (
+                type_
+                if context.source(following).strip("{} ") in ("", "nullptr", "0")
+                else Unresolved(f"of {context.source(name)}'s default")
+            )
         if following and following.type == "bitfield_clause" and is_integer(type_):
             # Bit-fields share words with their neighbours, and wrap at a width of their own.
-            struct.overlaid, type_ = True, replace(type_, name="<bit-field>")
+            width = constant_value(lower_expression.expression(following.named_children[0], context))
+            struct.overlaid, type_ = True, replace(type_, name="<bit-field>", bits=min(width or 1, 31))
         # A field that hides an inherited one would be taken for it.
         struct.overlaid |= context.source(name) in fields
         fields[context.source(name)] = type_

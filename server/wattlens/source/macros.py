@@ -96,6 +96,11 @@ class Expander:
                     output += [token, *call]
                     continue
                 hidden, arguments = hidden & call[-1].hidden, bound
+            if macro.name == "__attribute__" and any(
+                word.text == "cleanup" for word in arguments.get("x", ())
+            ):
+                # Other attributes can be dropped, but this one runs code. A syntax error stands for it.
+                output.append(Token("@"))
             hidden |= {macro.name}
             replaced = _without_placeholders(self._replace(macro, macro.body, arguments, {}))
             self._budget -= len(replaced) + 1

@@ -282,6 +282,9 @@ class Preprocessor:
             if inside_code:
                 # Code is missing here; a syntax error keeps the loops around it from a verdict.
                 result.map.add(" @ ", start, end)
+            if name and name[2] == "complex.h" and self._language == "c":
+                # A complex number is analysed as one real: it is read and written whole.
+                self._set(result, "complex", _macro("complex"))
             self._add_standard_macros(result)
             return
         result.stamps.update(header.stamps)

@@ -8,8 +8,19 @@ from functools import cache
 from tree_sitter import Node
 
 from wattlens.ir.constants import constant_value
-from wattlens.ir.nodes import Constant, Function, Symbol
-from wattlens.ir.types import AUTO, INT, UNRESOLVED, Scalar, Struct, Type, Unresolved, is_integer
+from wattlens.ir.nodes import Constant, Function, Symbol, names_a_variable
+from wattlens.ir.types import (
+    AUTO,
+    INT,
+    UNRESOLVED,
+    Pointer,
+    Reference,
+    Scalar,
+    Struct,
+    Type,
+    Unresolved,
+    is_integer,
+)
 from wattlens.source import chunks, lower_expression, lower_type
 from wattlens.source.context import ClassInfo, Context, Meaning
 from wattlens.source.library_types import LIBRARY_SOURCE
@@ -77,6 +88,10 @@ class Resolver:
         else:
             found = [entry for entry in entries if not entry.in_class and not self.class_of(entry)]
         return found if len({entry.namespace for entry in found}) == 1 else []
+
+    def needs_class(self, entries: Sequence[Entry]) -> bool:
+        """Whether these are members of a template, so that its arguments decide which is meant."""
+        return any(entry.in_class and getattr(self.class_of(entry), "template", None) for entry in entries)
 
     def members(self, struct: Struct, name: str) -> list[tuple[Entry, Struct]]:
         """Methods, static members and nested types, each with the class that declares it."""
@@ -151,7 +166,12 @@ class Resolver:
             type_ = lower_type.completed(type_, initialiser)
         is_private = has_word(entry.node, "static") and not entry.in_class
         linkage = "::".join((self.path if is_private else "", *entry.namespace, entry.name))
-        return Symbol(entry.name, type_, "global", const, initial=value, linkage=linkage)
+        symbol = Symbol(entry.name, type_, "global", const, initial=value, linkage=linkage)
+        if initialiser is not None and isinstance(type_, Reference):
+            symbol.type = Unresolved(f"of the reference {entry.name}")
+        elif initialiser is not None and isinstance(type_, Pointer):
+            symbol.points_anywhere = names_a_variable(lower_expression.expression(initialiser, context))
+        return symbol
 
 
 def _initialiser(entry: Entry) -> Node | None:
