@@ -172,6 +172,24 @@ void f(float *out, const float *in, const std::vector<int> &v, int n) {
     }
     for (size_t i = 0; i < std::size(v); i++) sincosf(v[i], out + 2 * i, out + 2 * i + 1); // parallel
 }
+== callees that are not what they seem
+void log(int level);
+struct Base { virtual int at(int i) { return i; } };
+struct Derived : Base {
+    int at(int i) { return i; }
+    void f(float *a, int n) {
+        for (int i = 0; i < n; i++) a[at(i)] = i; // unknown unknown-call
+        for (int i = 0; i < n; i++) { log(i); a[i] = 0; } // unknown unknown-call
+    }
+};
+== views and tables of one object
+void f(cv::Mat &a, float *row, int n) {
+    cv::Mat part = a(cv::Range(1, a.rows), cv::Range::all()), other = a.unmodelled();
+    for (int y = 0; y < n; y++) part.at<float>(y, 0) = a.at<float>(y, 0); // unknown overlap
+    for (int y = 0; y < n; y++) other.at<float>(y, 0) = a.at<float>(y, 0); // unknown overlap
+    std::vector<float *> rows(n, row);
+    for (int i = 0; i < n; i++) rows[i][0] = i; // unknown moving-pointer
+}
 == rows made with new
 void f(int n) {
     float **rows = new float *[n];

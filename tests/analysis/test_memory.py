@@ -84,6 +84,29 @@ struct node { struct node *next; float value; };
 void f(struct node *head) {
     for (struct node *p = head; p; p = p->next) p->value = 0; // dependent carried-scalar
 }
+== links within one array
+struct node { int depth; struct node *parent; };
+void f(struct node *a, int n) {
+    for (int i = 0; i < n; i++) a[i].depth = a[i].parent->depth + 1; // unknown overlap
+}
+== a call that breaks what types or restrict promise
+void widen(const short *from, float *to, int n) {
+    for (int i = 0; i < n; i++) to[i] = from[i]; // unknown overlap
+}
+void copy(float *restrict to, const float *restrict from, int n) {
+    for (int i = 0; i < n; i++) to[i] = from[i]; // dependent carried-array
+}
+void g(void *p, float *a) { widen(p, p, 1000); copy(a + 1, a, 9); }
+== a condition that a missing header may decide
+#include "config.h"
+void f(float *a, int n) {
+    for (int i = 1; i < n; i++) { // unknown missing-header
+        a[i] *= 2;
+#if USE_FILTER
+        a[i] += a[i - 1];
+#endif
+    }
+}
 == call sites
 static void apart(float *to, const float *from, int n) {
     for (int i = 0; i < n; i++) to[i] = from[i]; // parallel

@@ -87,6 +87,9 @@ void f(float *a, int n, int inc) {
 void f(int n, int tile, float a[n][n], float *v) {
     for (int t = 0; t < n; t += tile) // parallel
         for (int i = t; i < MIN(t + tile, n); i++) v[i] = 0; // parallel
+    for (int t = 0; t < n; t += tile) // parallel
+        for (int i = 0; i < n; i++) // parallel
+            for (int j = t; j < MIN(t + tile, n); j++) v[i * n + j] += 1; // parallel
     for (int i = 0; i < n; i++) // parallel
         for (int j = 0; j < i; j++) a[i][j] = a[j][i]; // parallel
 }

@@ -52,6 +52,14 @@ def test_a_nest_that_does_nothing_stays_quiet():
     assert [(loop.candidate, loop.tiny) for loop in found] == [(False, True)] * 2
 
 
+@pytest.mark.parametrize("body", ["a[i] = b[i]", "a[i] = 0"])
+def test_a_port_cannot_beat_memcpy_by_copying(body):
+    assert (
+        estimate(f"void f(char *a, char *b, int n) {{ for (int i = 0; i < n; i++) {body}; }}").gain_class
+        == "none"
+    )
+
+
 def test_a_recurrence_is_no_candidate():
     (loop,) = loops("void f(int n, float *a) { for (int i = 1; i < n; i++) a[i] = sinf(a[i - 1]); }")
     assert (loop.candidate, loop.estimate) == (False, None)

@@ -116,6 +116,8 @@ class Callers:
     def refutations(self, callee: Definition, judgements: Mapping[Span, Judgement]) -> dict[Span, InContext]:
         """For the loops whose assumptions some call shows to be false."""
         assumptions = [remark for judgement in judgements.values() for remark in judgement.assumptions]
+        # Types and `restrict` can spare a loop that assumption, and a call can still break it.
+        assumptions.append(Remark("no-overlap", ""))
         suspects = dict.fromkeys(
             self._suspects(callee, lambda call: any(_could_refute(call, callee, one) for one in assumptions))
         )
@@ -172,7 +174,7 @@ class Callers:
 
 def _refuted(alone: Judgement, in_context: Judgement) -> Judgement | None:
     """What to say in place of a verdict that does not hold with a call's arguments."""
-    spans = alone.assumptions[0].spans
+    spans = alone.assumptions[0].spans if alone.assumptions else ()
     if in_context.dependences:
         return Judgement(dependences=[in_context.dependences[0]._replace(spans=spans)])
     if not in_context.is_safe:

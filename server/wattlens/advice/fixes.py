@@ -23,7 +23,8 @@ _ONLY_PRAGMAS = re.compile(r"(?:\s*#\s*pragma.*\n)*\s*")
 
 
 def fixes(unit: Unit, loops: Sequence[Loop]) -> list[Fix]:
-    places, found = loop_places(unit), []
+    places = loop_places(unit)
+    found: list[Fix] = []
     for loop in loops:
         if key_of(loop) not in places:
             continue

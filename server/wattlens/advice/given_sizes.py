@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from wattlens.estimate.sizes import canonical
 from wattlens.findings import Size
+from wattlens.size_names import canonical
 from wattlens.source.annotations import Annotations
 from wattlens.source.lexer import blank_comments
 from wattlens.source.unit import Definition, Unit

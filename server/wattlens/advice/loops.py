@@ -59,9 +59,14 @@ class LoopFinder:
         }
         judgements = {span: facts.judgement(run) for span, run in runs.items()} if facts else {}
         refuted = self._apply_call_sites(definition, judgements)
+        overruled = {
+            **self._behind_unknown_conditions(definition, judgements),
+            **{span: judgements[span] for span in refuted},
+        }
+        judgements.update(overruled)
         priced = {}
         if studied and facts and not definition.runs_on_gpu:
-            priced = self._figures(definition, studied, runs, {span: judgements[span] for span in refuted})
+            priced = self._figures(definition, studied, runs, overruled)
         missing = (
             _UNCLOSED
             if studied is None
@@ -88,12 +93,29 @@ class LoopFinder:
                 self._with_figures(loop, priced[site.span], definition) if site.span in priced else loop,
             )
 
+    def _behind_unknown_conditions(
+        self, definition: Definition, judgements: dict[Span, Judgement]
+    ) -> dict[Span, Judgement]:
+        """The loops from which an `#if` may have dropped code."""
+        found = {}
+        for at, macro in self._unit.expanded.undecided:
+            message = (
+                f"an #if in it tests {macro}, which is not known here; give it with -D, or its header with -I"
+            )
+            for span, judgement in judgements.items():
+                if judgement.is_safe and span[0] < at - definition.start < span[1]:
+                    found[span] = Judgement(doubts=[Remark("missing-header", message)])
+        return found
+
     def _apply_call_sites(
         self, definition: Definition, judgements: dict[Span, Judgement]
     ) -> dict[Span, InContext]:
         """Replaces the judgements whose assumptions a call refutes or proves. Returns the refuting calls."""
-        assuming = {span: one for span, one in judgements.items() if one.is_safe and one.assumptions}
-        if not assuming or not self._callers.calls_to(definition):
+        assuming = {span: one for span, one in judgements.items() if one.is_safe}
+        could_be_refuted = definition.text.count("*", *definition.head) > 1 or any(
+            one.assumptions for one in assuming.values()
+        )
+        if not assuming or not could_be_refuted or not self._callers.calls_to(definition):
             return {}
         for span in self._callers.proved_apart(definition, assuming):
             kept = [remark for remark in assuming[span].assumptions if remark.code != "no-overlap"]

@@ -255,7 +255,7 @@ class _Splitter:
 
     @cached_property
     def _bounds(self) -> Bounds:
-        return Bounds(self._domain)
+        return Bounds(part for known in solver.with_definitions(self._domain) for part in conjuncts(known))
 
     @cached_property
     def _mentioned(self) -> set[Monomial]:

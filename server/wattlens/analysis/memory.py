@@ -34,7 +34,7 @@ from wattlens.analysis.values import (
 from wattlens.ir.conditions import Condition, Function, all_of, any_of, negate
 from wattlens.ir.nodes import Span, Symbol
 from wattlens.ir.poly import NO_LOOPS, ZERO, Loops, Poly
-from wattlens.ir.types import Array, Pointer, Struct, Type, is_float, is_integer, referent
+from wattlens.ir.types import Array, Pointer, Struct, Type, is_float, is_integer, referent, same_layout
 
 _serials = itertools.count(1)
 
@@ -281,6 +281,13 @@ class Memory:
         keys = [(root, shape) for root in holder.roots]
         is_tangled = any(key in self._tangled for key in keys)
         held = frozenset(root for key in keys for root in self._held.get(key, ()))
+        if isinstance(type_.to, Struct) and any(
+            same_layout(unit, type_.to) for unit in holder.units.values()
+        ):
+            # A link to another of its kind most likely stays within the same array.
+            is_tangled, held = True, held | holder.roots
+        if holder.symbol and holder.symbol.points_anywhere:
+            is_tangled, held = True, held | {ANYTHING}
         identity = (holder, shape, version.serial, held, place if is_tangled else None)
         if identity not in self._interned:
             region = Region(

@@ -32,13 +32,12 @@ class Pointers:
         if to == VOID or place.region is NOWHERE or _interchangeable(unit, to):
             return address
         if isinstance(unit, Scalar) and unit.bits == 8 and (rows := _pitched(place)):
-            stride, row = rows
-            start = Place(place.region, (*place.path[:-1], stride))
+            stride, row, start = rows
             outer = place.subscripts[: place.region.rows]
-            key = (place.region, place.path[place.region.rows : -1], stride, to)
+            fixed = (*place.path[place.region.rows : -1], stride, start)
+            key = (place.region, fixed, to)
             if key not in self._views:
-                loops = Place(place.region, start.path[place.region.rows :]).loops
-                self._views[key] = _like(place, loops, len(outer) + 1)
+                self._views[key] = _like(place, Place(place.region, fixed).loops, len(outer) + 1)
                 self._views[key].pitch = stride
             return Address(Place(self._views[key], (*outer, row, ZERO)), to)
         return Address(Place(self._view(place, to), (ZERO,)), to)
@@ -77,18 +76,13 @@ def _interchangeable(unit: Type, to: Type) -> bool:
     return same_layout(unit, to)
 
 
-def _pitched(place: Place) -> tuple[Poly, Poly] | None:
-    """(stride, row) for a byte offset that is a row number times a stride."""
+def _pitched(place: Place) -> tuple[Poly, Poly, Poly] | None:
+    """(stride, row, start) for a byte offset that is a row number times a stride, from a fixed start."""
     offset = place.path[-1]
-    if not isinstance(offset, Poly) or not offset.terms:
+    if not isinstance(offset, Poly):
         return None
     for atom in sorted(offset.atoms, key=lambda atom: (len(atom.loops), -atom.serial)):
-        row, rest = offset.split(atom)
-        if (
-            atom.kind != "counter"
-            and not rest.terms
-            and atom not in row.atoms
-            and not row.loops <= atom.loops
-        ):
-            return Poly.of(atom), row
+        row, start = offset.split(atom)
+        if atom.kind != "counter" and atom not in row.atoms and not row.loops <= atom.loops | start.loops:
+            return Poly.of(atom), row, start
     return None

@@ -153,7 +153,11 @@ def loaded_root(holder: Root, shape: Shape) -> Root:
 
 def could_overlap_unseen(first: Region, second: Region) -> bool:
     """Whether a caller or an unknown function could have made two regions overlap."""
-    if first.restrict or second.restrict:
-        return False
     kinds = {(one.kind, other.kind) for one in first.roots for other in second.roots}
-    return any("later" in pair or ("entry" in pair and {*pair} <= {"entry", "global"}) for pair in kinds)
+    # A pointer that appeared later may be based on a restricted one.
+    is_promised = first.restrict or second.restrict
+    return any(
+        (first.restrict + second.restrict < 2 and "later" in pair)
+        or (not is_promised and "entry" in pair and {*pair} <= {"entry", "global"})
+        for pair in kinds
+    )

@@ -222,6 +222,15 @@ def _unknown_call(machine: Machine, node: ir.Call, arguments: list[Value], why: 
     if node.name == "move":
         _redirect_element_pointers(machine, None, machine.site(node.span))
     machine.clobber(machine.site(node.span))
+    this = arguments[0] if "::" in node.name and arguments else None
+    if isinstance(this, Address) and isinstance(node.type, Struct) and same_layout(this.unit, node.type):
+        # A method that gives another of its kind may give a view of the same memory.
+        return machine.forgotten(
+            machine.text(node.span),
+            machine.read(this.place, node.type, machine.site(node.span)),
+            node.type,
+            node.span,
+        )
     return None
 
 

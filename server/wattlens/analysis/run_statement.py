@@ -195,7 +195,7 @@ def _share(holds: Condition, node: ir.If) -> float:
     if any(atom.kind == "derived" and atom.loops for atom in atoms) and getattr(holds, "op", "") == "=":
         return 0.5
     if getattr(holds, "op", "") in ("=", "or"):
-        return 0.02
+        return 0.002
     jumps_at_once = node.otherwise is None and any(isinstance(part, ir.Jump) for part in ir.walk(node.then))
     return 0.02 if jumps_at_once else 0.98
 

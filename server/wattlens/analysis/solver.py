@@ -74,12 +74,15 @@ def definition_of(atom: Atom) -> Condition | None:
     value = Poly.of(atom)
     match atom.definition:
         case Choice(condition, then, otherwise):
-            return any_of(
-                (
-                    all_of((condition, compare("==", value, then))),
-                    all_of((negate(condition), compare("==", value, otherwise))),
-                )
-            )
+            taken = all_of((condition, compare("==", value, then)))
+            either = any_of((taken, all_of((negate(condition), compare("==", value, otherwise)))))
+            # What holds of a minimum or a maximum whichever side is taken needs no case split.
+            for op in ("<", ">"):
+                if condition in (compare(op, then, otherwise), compare(f"{op}=", then, otherwise)):
+                    return all_of(
+                        (compare(f"{op}=", value, then), compare(f"{op}=", value, otherwise), either)
+                    )
+            return either
         case Quotient(dividend, divisor, floor):
             remainder = dividend - value * divisor
             rounded_down = all_of((compare(">=", remainder, ZERO), compare("<", remainder, divisor)))
@@ -175,6 +178,7 @@ def solve(conditions: Sequence[Condition], most_cases: int = _MAX_CASES) -> Solu
     only once a solution of the rest breaks it.
     """
     parts = [part for condition in with_definitions(conditions) for part in conjuncts(condition)]
+    parts += _signs_of_products(parts)
     pending = [list(dict.fromkeys(parts))]
     for _ in range(most_cases):
         if not pending:
@@ -190,6 +194,18 @@ def solve(conditions: Sequence[Condition], most_cases: int = _MAX_CASES) -> Solu
         rest = [part for part in case if part is not broken]
         pending += [[*conjuncts(option), *rest] for option in reversed(_options(broken))]
     raise SolverError
+
+
+def _signs_of_products(conditions: list[Condition]) -> list[Condition]:
+    """A counter times a step is not negative unless the step is."""
+    products = dict.fromkeys(
+        term for part in conditions if isinstance(part, Test) for term in part.poly.terms if len(term) == 2
+    )
+    return [
+        any_of((compare("<", Poly.of(step), ZERO), compare(">=", Poly({(step, counter): 1}), ZERO)))
+        for step, counter in products
+        if counter.kind == "counter" and not step.nonnegative
+    ]
 
 
 def _options(condition: Condition) -> tuple[Condition, ...]:

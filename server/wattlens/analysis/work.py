@@ -181,15 +181,11 @@ class Work:
                 part = self.footprint(stream, root)
                 by_pattern[pattern] = part if stream.scattered_in else by_pattern.get(pattern, ZERO) + part
             first = order[key]
-            is_read = (
-                not first.is_write or first.weight < 0.9 or any(stream.scattered_in for stream in streams)
-            )
+            is_scattered = any(stream.scattered_in for stream in streams)
+            is_read = not first.is_write or first.weight < 0.9 or is_scattered
             is_written = any(stream.stores for stream in streams)
-            uses.append(
-                ArrayUse(
-                    streams[0].name, key[0], tuple(dict.fromkeys(by_pattern.values())), is_read, is_written
-                )
-            )
+            sizes = tuple(dict.fromkeys(by_pattern.values()))
+            uses.append(ArrayUse(streams[0].name, key[0], sizes, is_read, is_written, is_scattered))
         return uses
 
     def all_streams(self, root: LoopRun) -> Iterator[Stream]:

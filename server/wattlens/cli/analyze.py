@@ -14,6 +14,7 @@ from wattlens.estimate.device import load_device
 from wattlens.report.json_report import render_json
 from wattlens.report.table import render_table
 from wattlens.settings import Settings, project_settings
+from wattlens.size_names import canonical, names_of
 from wattlens.source.size_text import SIZE_NAME, parse_size
 
 _BAR_WIDTH = 30
@@ -73,6 +74,11 @@ def run(args: argparse.Namespace) -> int:
     settings = Settings(args.device, dict(args.set), tuple(args.include), tuple(args.define))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     findings = analyze_all(args.paths, settings, not args.no_cache, cores, _show_progress)
+    estimates = (loop.estimate for file in findings.files for loop in file.loops if loop.estimate)
+    known = {name for estimate in estimates for name, size in estimate.sizes.items() if size.origin == "set"}
+    for name in settings.sizes:
+        if not any(canonical(name) in names_of(full) for full in known):
+            print(f"wattlens: no estimate has an open size named '{name}'", file=sys.stderr)
     if args.format == "json":
         print(render_json(findings))
     else:

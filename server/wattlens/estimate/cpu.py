@@ -130,7 +130,7 @@ class CpuModel:
         ):
             widest = max((stream.element_bytes for stream in streams), default=4)
             return (
-                cycles * max(widest, 8 if operations["f64"] else 4 if reals else 2) / device.cpu_vector_bytes
+                cycles * max(widest, 8 if operations["f64"] else 4 if reals else 1) / device.cpu_vector_bytes
             )
         if verdict in ("reduction", "dependent") and reals and self._scale.trips(loop) >= 16:
             # Each iteration waits for the last one's result.
@@ -138,7 +138,13 @@ class CpuModel:
         return cycles
 
     def _is_vectorised(self, loop: LoopRun, streams: list[Stream]) -> bool:
-        if self._baseline.optimisation not in _VECTORISING and loop not in self._baseline.simd:
+        # Even at -O2, a loop that only copies or fills becomes memcpy or memset.
+        only_moves = self._baseline.optimisation not in _SLOWDOWN and not any(loop.operations.values())
+        if (
+            self._baseline.optimisation not in _VECTORISING
+            and loop not in self._baseline.simd
+            and not only_moves
+        ):
             return False
         is_dense = all(
             self._scale.strides(stream).get(loop, 0) <= 4 * stream.element_bytes for stream in streams

@@ -11,10 +11,11 @@ from wattlens.analysis.facts import Facts
 from wattlens.analysis.trace import LoopRun
 from wattlens.analysis.work import ArrayUse
 from wattlens.estimate.scale import Scale
-from wattlens.estimate.sizes import CHANNEL_COUNT, CHANNELS, last_part, open_atoms
+from wattlens.estimate.sizes import CHANNEL_COUNT, CHANNELS, open_atoms
 from wattlens.ir.conditions import Quotient, Test, conjuncts, with_operands
 from wattlens.ir.poly import Atom, Poly
 from wattlens.ir.types import exact_size
+from wattlens.size_names import last_part
 
 _WINDOW, _TAPS, _STEPS, _IRREGULAR_TRIPS = 5, 64, 100, 16
 _BY_NAME = [

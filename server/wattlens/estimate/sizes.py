@@ -9,20 +9,13 @@ from wattlens.analysis.work import ROW_BYTES
 from wattlens.findings import Size
 from wattlens.ir.conditions import Choice, Quotient, operands
 from wattlens.ir.poly import Atom, Poly
+from wattlens.size_names import last_part, names_of
 
 _PRECEDENCE = ("set", "comment", "call-site")
 _UNIT_STEP = re.compile(r"inc_?\w?|stride(_?[xy])?|s")
 CHANNEL_COUNT = re.compile(r"(n|num)?_?channels(\(\))?|ch|cn")
 CHANNELS = 3
 _LONG_ROW = 1024
-
-
-def canonical(name: str) -> str:
-    return name.replace(" ", "").replace("->", ".").removeprefix("this.")
-
-
-def last_part(name: str) -> str:
-    return name.rsplit(".", 1)[-1]
 
 
 def open_atoms(polys: Iterable[Poly]) -> list[Atom]:
@@ -41,10 +34,9 @@ def open_atoms(polys: Iterable[Poly]) -> list[Atom]:
 
 
 def given_size(name: str, given: Mapping[str, Size]) -> Size | None:
-    """`w` also sets `im.w`, and `v` sets `v.size()`."""
-    found = [given[key] for key in (name, name.removesuffix(".size()")) if key in given]
+    *exact, loose = (given.get(key) for key in names_of(name))
     # A parameter `n` that a call sets is not the field `layer.n`; a user who writes `n` may mean either.
-    found += [size for size in (given.get(last_part(name)),) if size and size.origin != "call-site"]
+    found = [size for size in (*exact, loose if loose and loose.origin != "call-site" else None) if size]
     return min(found, key=lambda size: _PRECEDENCE.index(size.origin), default=None)
 
 

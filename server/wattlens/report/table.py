@@ -55,6 +55,10 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
         if rows
         else _printable(f"No loop pays to offload on {device.name}.")
     ]
+    if any(_rank(estimate)[0] for estimate, _, _ in candidates):
+        parts.append(
+            "Listed last: those that rest on a guessed trip count, and those that may not pay at all."
+        )
     if list_others and (others := [row for file in findings.files for row in _other_nests(file)]):
         parts.append(columns([["Loop", "Function", "Verdict", "Why it is no candidate"], *others]))
     if problems := [line for file in findings.files for line in _problems(file)]:

@@ -34,6 +34,7 @@ class Captures:
 class ClassInfo:
     entry: Entry
     bindings: Mapping[str, Meaning]
+    has_unknown_base: bool = False
 
     @property
     def scope(self) -> tuple[str, ...]:

@@ -78,7 +78,7 @@ template<class T, class A = void> struct vector {{
     T _[]; size_t _size; {_SEQUENCE}
     vector() {{ _size = 0; }}
     vector(size_t n) {{ _size = n; }}
-    vector(size_t n, const T& value) {{ _size = n; }}
+    vector(size_t n, const T& value) {{ _size = n; _[0] = value; _[1] = value; }}
     size_t size() {{ return _size; }}
     void resize(size_t n) {{ malloc(n); _size = n; }}
     void reserve(size_t n) {{ malloc(n); }}
@@ -119,6 +119,8 @@ template<class T> struct numeric_limits {{
     static T epsilon() {{ return __anything; }}
     static T infinity() {{ return __anything; }}
 }};
+template<class T> T* data(vector<T>& v) {{ return v.data(); }}
+template<class T> T* addressof(T& object) {{ return &object; }}
 template<class T> size_t size(vector<T>& v) {{ return v.size(); }}
 template<class T> T* begin(vector<T>& v) {{ return v.begin(); }}
 template<class T> T* end(vector<T>& v) {{ return v.end(); }}
@@ -164,7 +166,11 @@ struct Rect {{
     Rect() {{}}
     Rect(int px, int py, int w, int h) {{ x = px; y = py; width = w; height = h; }}
 }};
-struct Range {{ int start, end; Range(int from, int to) {{ start = from; end = to; }} }};
+struct Range {{
+    int start, end;
+    Range(int from, int to) {{ start = from; end = to; }}
+    static Range all() {{ return Range(0, __anything); }}
+}};
 struct Mat {{
     int rows, cols; uchar* data; size_t step; int _channels, _type;
     Mat() {{}}

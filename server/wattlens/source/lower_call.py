@@ -34,7 +34,7 @@ from wattlens.ir.types import (
 )
 from wattlens.source import lower_expression, lower_function, lower_statement, lower_type
 from wattlens.source.context import Captures, Context, Meaning, span
-from wattlens.source.outline import has_word
+from wattlens.source.outline import Entry, has_word
 
 _CASTS = ("static_cast", "reinterpret_cast", "const_cast")
 _PURE_EFFECTS = ("simple", "root", "math", "min", "max", "abs")
@@ -99,7 +99,7 @@ def _named_call(callee: Node, parts: list[str], arguments: list[Expr], at: Span,
             lower_expression.use(context.this, at) if context.this else ir.Constant(Pointer(scope), at, None)
         )
         chosen = lower_function.choose(methods, arguments, explicit)
-        if chosen:
+        if chosen and not _overrides_virtual(scope, name, context):
             return _resolved(chosen, this, arguments, at, context)
         return _unknown_call(name, [this, *arguments], at, context)
     entries = resolver.lookup(parts, context, ("function",))
@@ -110,12 +110,25 @@ def _named_call(callee: Node, parts: list[str], arguments: list[Expr], at: Span,
         and parts[:-1] in ([], [""], ["std"], ["cv"])
         and (known := library_call(name, arguments, at, context, declared=bool(entries)))
     ):
-        return known
+        return (
+            known
+            if _fits_prototypes(known, entries, context)
+            else _unknown_call(name, arguments, at, context)
+        )
     overloads = [lower_function.Overload(entry, None, resolver) for entry in entries]
     chosen = lower_function.choose(overloads, arguments, explicit)
     if chosen and not (name == "swap" and chosen.function.modelled and _owns_heap(arguments[0].type)):
         return _resolved(chosen, None, arguments, at, context)
     return _unknown_call(name, arguments, at, context)
+
+
+def _fits_prototypes(known: Expr, entries: list[Entry], context: Context) -> bool:
+    """The user's `void log(int level)` is not the library's."""
+    returned = (lower_function.definition(entry, context.resolver).returns for entry in entries)
+    is_pure = getattr(known, "effect", None) in _PURE_EFFECTS
+    return not is_pure or all(
+        isinstance(type_, Scalar) and is_float(type_) == is_float(known.type) for type_ in returned
+    )
 
 
 def _owns_heap(type_: Type) -> bool:
@@ -248,7 +261,8 @@ def method_call(
 
 
 def _overrides_virtual(struct: Struct, name: str, context: Context) -> bool:
-    return any(
+    """Or may do, for all that is known of its bases."""
+    return context.resolver.classes[struct].has_unknown_base or any(
         _overrides_virtual(base, name, context)
         or any(has_word(method.entry.node, "virtual") for method in _methods(base, name, context))
         for base in struct.bases
@@ -376,6 +390,13 @@ def temporary(type_: Struct, listed: Node, at: Span, context: Context) -> Expr:
 def _temporary(type_: Struct, arguments: Sequence[Expr], at: Span, context: Context) -> Expr:
     symbol = Symbol(type_.name, type_, "local")
     made = lower_expression.use(symbol, at)
+    if (
+        len(arguments) == 1
+        and getattr(arguments[0], "name", "").startswith(f"{type_.name}::")
+        and arguments[0].type == UNRESOLVED
+    ):
+        # A method that is not modelled, whose result is stored as another of its class.
+        return replace(arguments[0], type=type_)
     if (
         len(arguments) == 1
         and isinstance(arguments[0].type, Struct | Unresolved)

@@ -131,6 +131,10 @@ def _declare(node: Node, declarator: Node, value: Node | None, context: Context)
         )
         context.declare(name, known)
         return []
+    if has_word(node, "extern"):
+        # All of a kernel's `extern __shared__` arrays are the same memory.
+        type_ = Unresolved("of a second extern __shared__ array") if context.local("extern shared") else type_
+        context.declare("extern shared", type_)
     lengths = [ir.Evaluate(at, length) for length in _variable_lengths(declarator, context)]
     const = lower_type.is_const(node, declarator)
     is_static = has_word(node, "static", "thread_local", "__shared__")
@@ -153,6 +157,9 @@ def _declare(node: Node, declarator: Node, value: Node | None, context: Context)
         initial = lower_call.converted(initial, referent(symbol.type), context)
         if isinstance(symbol.type, Reference):
             lower_expression.mark_address_taken(initial)
+            if getattr(initial, "effect", None) in ("min", "max"):
+                # `std::max` gives a reference to one of its arguments.
+                initial, symbol.type = lower_expression.not_understood(initial, at), UNRESOLVED
         folded = constant_value(initial, symbol.type) if const and is_integer(symbol.type) else None
         if folded is not None:
             context.declare(name, ir.Constant(symbol.type, at, folded))

@@ -284,7 +284,7 @@ def _struct(entry: Entry, context: Context, arguments: list[Meaning]) -> Type:
     for clause in entry.node.named_children:
         for name in clause.named_children if clause.type == "base_class_clause" else ():
             if name.type != "access_specifier":
-                _inherit(struct, specified_type(name, context), fields)
+                _inherit(struct, info, specified_type(name, context), fields)
     for member in entry.body.named_children if entry.body else ():
         if member.type == "field_declaration" and not has_word(member, "static"):
             _add_fields(struct, member, inside, fields)
@@ -302,14 +302,14 @@ def meaning_key(meaning: Meaning) -> object:
     return meaning.value if isinstance(meaning, Constant) else meaning
 
 
-def _inherit(struct: Struct, base: Type, fields: dict[str, Type]) -> None:
+def _inherit(struct: Struct, info: ClassInfo, base: Type, fields: dict[str, Type]) -> None:
     if isinstance(base, Struct) and base is not struct and not base.derives_from(struct):
         struct.bases.append(base)
         fields.update(base.fields)
         struct.overlaid |= base.overlaid
         _absorb(struct, base)
     else:
-        struct.custom_copy = True
+        struct.custom_copy = info.has_unknown_base = True
 
 
 def _absorb(struct: Struct, part: Struct) -> None:

@@ -26,6 +26,9 @@ _HEADER_NAME = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
 _DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _HAS_INCLUDE = re.compile(r"\b__has_include\s*\(([^)]*)\)")
 _MACRO_STACK = re.compile(r'\s*(push|pop)_macro\s*\(\s*"(\w+)"')
+_STANDARD_HEADER = re.compile(
+    r"<(?:[a-z_]+|(?:std\w+|math|string|assert|float|limits|time|complex|unistd|omp)\.h)>"
+)
 _MAX_INCLUDE_DEPTH = 60
 # Left as calls, so that analysis can read them as preconditions.
 _PRECONDITIONS = frozenset({"assert", "CV_Assert", "CV_DbgAssert"})
@@ -48,6 +51,8 @@ class Expanded:
     problems: list[Note] = field(default_factory=list)
     missing: list[tuple[str, int]] = field(default_factory=list)
     """Project headers that were not found, by the offset of the directive that led to them."""
+    undecided: list[tuple[int, str]] = field(default_factory=list)
+    """Conditionals on a macro that a missing header or the device compiler may define, by offset in `text`."""
     stamps: dict[str, Stamp | None] = field(default_factory=dict)
     """Every path that was read or tried, at any depth."""
     changes: dict[str, Macro | None] = field(default_factory=dict)
@@ -162,6 +167,12 @@ class Preprocessor:
 
     def _holds(self, result: Expanded, directive: re.Match[str]) -> bool:
         name, rest = directive.groups()
+        for tested in IDENTIFIER.findall(rest):
+            may_be_set = tested == "__CUDA_ARCH__" or (
+                result.missing and not tested.startswith("_") and tested != "defined"
+            )
+            if may_be_set and tested not in self._macros:
+                result.undecided.append((result.map.length, tested))
         if name.endswith("def"):
             word = IDENTIFIER.search(rest)
             return (word is not None and word[0] in self._macros) != name.endswith("ndef")
@@ -169,7 +180,12 @@ class Preprocessor:
         def defined(match: re.Match[str]) -> str:
             return str(int((match[1] or match[2]) in self._macros))
 
-        rest = _HAS_INCLUDE.sub(lambda match: str(int(self._find(result, match[1]) is not None)), rest)
+        def has_include(match: re.Match[str]) -> str:
+            return str(
+                int(bool(self._find(result, match[1]) or _STANDARD_HEADER.fullmatch(match[1].strip())))
+            )
+
+        rest = _HAS_INCLUDE.sub(has_include, rest)
         try:
             expanded = self._expand_line(result, _DEFINED.sub(defined, rest), directive.start(), " ")
             tokens = [match[0] for match in TOKEN.finditer(_DEFINED.sub(defined, expanded))]

@@ -169,7 +169,7 @@ class Resolver:
         symbol = Symbol(entry.name, type_, "global", const, initial=value, linkage=linkage)
         if initialiser is not None and isinstance(type_, Reference):
             symbol.type = Unresolved(f"of the reference {entry.name}")
-        elif initialiser is not None and isinstance(type_, Pointer):
+        elif initialiser is not None and isinstance(getattr(type_, "of", type_), Pointer):
             symbol.points_anywhere = names_a_variable(lower_expression.expression(initialiser, context))
         return symbol
 

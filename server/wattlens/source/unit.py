@@ -42,6 +42,10 @@ class Definition:
     def span(self) -> Span:
         return self.entry.node.start_byte, self.entry.node.end_byte
 
+    @property
+    def head(self) -> Span:
+        return self.span[0], (self.entry.body or self.entry.node).start_byte
+
     @cached_property
     def loops(self) -> list[LoopSite]:
         start, end = self.span

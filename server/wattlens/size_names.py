@@ -1,0 +1,14 @@
+"""The names by which users can give a size."""
+
+
+def canonical(name: str) -> str:
+    return name.replace(" ", "").replace("->", ".").removeprefix("this.")
+
+
+def last_part(name: str) -> str:
+    return name.rsplit(".", 1)[-1]
+
+
+def names_of(size: str) -> tuple[str, str, str]:
+    """`v` also sets `v.size()`, and `w` sets `im.w`."""
+    return size, size.removesuffix(".size()"), last_part(size)
