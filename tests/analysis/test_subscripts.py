@@ -103,6 +103,11 @@ void f(float *a, int n) {
 void f(double complex *z, int n) {
     for (int i = 0; i < n; i++) z[i] *= cexp(I * i); // parallel
 }
+== two layouts, of which one is chosen throughout
+void f(float *a, int w, int h, int transposed) {
+    for (int y = 0; y < h; y++) // parallel
+        for (int x = 0; x < w; x++) if (transposed) a[x * h + y] = 0; else a[y * w + x] = 0; // parallel
+}
 == gathers and scatters
 void f(float *a, const float *b, const int *at, int *bins, int n) {
     for (int i = 0; i < n; i++) a[i] = b[at[i]]; // parallel no-overlap

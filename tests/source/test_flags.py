@@ -64,6 +64,12 @@ def test_settings_file(project):
     assert (found.device, found.files[0].loops[0].verdict) == ("jetson-nano", "parallel")
 
 
+def test_without_flags_a_nearby_include_folder_is_searched(project):
+    (project / "my include").rename(project / "include")
+    found = analysed(project, defines=["ON=0"])
+    assert (found.problems, found.loops[0].verdict) == ((), "parallel")
+
+
 def test_a_broken_database_is_a_problem_and_no_stop(project):
     (project / "compile_commands.json").write_text("[{")
     found = analysed(project)

@@ -22,6 +22,7 @@ from wattlens.ir.conditions import (
     any_of,
     compare,
     condition_atoms,
+    condition_loops,
     conjuncts,
     negate,
     tests,
@@ -119,6 +120,12 @@ class Tester:
             if isinstance(one, Poly) and isinstance(other, Poly)
         ]
         if any(self._plainly_apart(one, other) for one, other in pairs):
+            return Outcome(False)
+        if any(
+            not self.varying & condition_loops(guard) and negate(guard) in second.guard
+            for guard in first.guard
+        ):
+            # They lie on the two sides of a test that goes the same way throughout.
             return Outcome(False)
         pairs = [(one, self.twin(other)) for one, other in pairs]
         differences = [one - other for one, other in pairs]

@@ -31,6 +31,8 @@ _MAX_DEPTH_OUTSIDE_LOOPS = 3
 _CALL_BUDGET = 4_000
 _BUDGET_OUTSIDE_LOOPS = 600
 _LONGEST_MINOR_CALLEE = 1500
+_LONGEST_ACCESSOR = 400
+_ACCESSOR_ALLOWANCE = 4
 _STRING_OPERATIONS = 50
 _OBSTACLES = {
     "allocate": ("allocation", "it allocates with {name}{{where}}; allocate before the loop"),
@@ -74,8 +76,10 @@ def call(machine: Machine, node: ir.Call) -> Value:
         return _unknown_call(machine, node, arguments, None)
     if any(frame.function is function for frame in machine.frames):
         return _unknown_call(machine, node, arguments, "is recursive")
+    is_trivial = function.modelled or (not function.has_loops and len(function.text) < _LONGEST_ACCESSOR)
+    budget = _CALL_BUDGET * (_ACCESSOR_ALLOWANCE if is_trivial else 1)
     if len(machine.frames) > _MAX_CALL_DEPTH or (
-        is_priced and not function.modelled and machine.steps - machine.steps_before_nest > _CALL_BUDGET
+        is_priced and machine.steps - machine.steps_before_nest > budget
     ):
         return _unknown_call(machine, node, arguments, "is too much code to follow")
     if len(arguments) < len(function.parameters):

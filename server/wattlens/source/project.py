@@ -22,6 +22,17 @@ _DEFINED_NAME = re.compile(r"\b(\w+)\s*\([^;{}()]*(?:\([^;{}()]*\)[^;{}()]*)*\)[
 def flags_with(path: Path, settings: Settings) -> Flags:
     flags = flags_for(path)
     include_dirs = (*map(os.path.abspath, settings.include_dirs), *flags.include_dirs)
+    if flags.origin is None:
+        # Without a build's flags, the customary places are the best guess.
+        customary = (
+            folder / name
+            for folder in list(path.parents)[:2]
+            for name in ("include", "inc")
+            if folder != folder.parent
+        )
+        include_dirs += tuple(
+            str(folder) for folder in customary if folder.is_dir() and str(folder) != "/usr/include"
+        )
     return replace(flags, include_dirs=include_dirs, defines=(*flags.defines, *settings.defines))
 
 
