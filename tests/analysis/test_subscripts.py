@@ -59,6 +59,14 @@ void f(float *a, int w, int h, int ld) {
     for (int y = 0; y < h; y++) // dependent carried-array
         for (int x = 0; x < w; x += 2) a[y * 16 + x] = a[(x + 2) * 16 + y + 2]; // dependent carried-array
 }
+== what only looks like rows
+void f(float *a, int n, int m) {
+    for (int j = 1; j < m; j += 2) a[(j + 1) % n] = a[j]; // unknown subscript
+    for (int i = 0; i < n; i++) // dependent carried-array
+        for (int j = 2; j < 8; j++) a[j * 16 + i + 1] += a[18 * i + 1]; // parallel
+    for (int i = 0; i < n; i++) // dependent carried-array
+        for (int j = 0; j < m; j++) a[16 * i + 8 * j] = i; // parallel
+}
 == a border of any width
 void f(float *a, int w, int h, int r) {
     for (int y = r; y < h - r; y++) // parallel row-in-bounds

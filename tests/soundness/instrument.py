@@ -87,6 +87,12 @@ def _watch(text):
     if declaration is None:
         return ""
     name, marks = declaration["name"], declaration["marks"]
+    # A vector's buffer goes by the vector's name.
+    buffer = (
+        f' trace_alias("{name}", {name}.data());'
+        if text.startswith("std::vector<int>") and "*" not in marks
+        else ""
+    )
     if "&" in marks:
-        return f' trace_alias("{name}", &{name});'
-    return f" WATCH({name})" + (f' trace_alias("{name}", {name});' if marks else "")
+        return f' trace_alias("{name}", &{name});{buffer}'
+    return f" WATCH({name}){buffer}" + (f' trace_alias("{name}", {name});' if marks else "")

@@ -35,6 +35,7 @@ _NEIGHBOURING_ROWS = 3
 _CASES_FOR_A_ROW = 20
 # A smaller constant factor is more likely an interleaving than a row's length.
 _LEAST_CONSTANT_ROW = 16
+_LEAST_COLUMNS = 4
 
 
 @dataclass
@@ -292,6 +293,8 @@ class _Splitter:
             return []
         stride = Poly.of(length)
         row, column = _split(difference, stride)
+        if any(term and abs(int(value)) * _LEAST_COLUMNS > length for term, value in column.terms.items()):
+            return []
         open_ended = [atom for atom in column.atoms if atom.kind == "counter" and _has_open_limit(atom)]
         at_start = (compare("==", Poly.of(atom), ZERO) for atom in open_ended)
         return (
@@ -311,6 +314,10 @@ class _Splitter:
         sizes = tuple(atom.name for atom in sorted(stride.atoms))
         if not column.terms:
             return Remark("nonzero-stride", f"{stride!r} is not 0", spans, sizes)
+        quotients = (atom.definition for atom in row.atoms if self._tester.varies(atom))
+        if any(isinstance(one, Quotient) and one.divisor.atoms & stride.atoms for one in quotients):
+            # The multiple of `n` in `i % n` is no row.
+            return None
         own = self._tester.distance.atoms
         if len(own & row.atoms) == 1 and own & column.atoms:
             # One access steps by the stride and the other by elements, so these are no rows.

@@ -48,6 +48,11 @@ class Counts:
             match atom.definition:
                 case Quotient(dividend, divisor, _) if divisor.constant:
                     result = self.smooth(dividend) * Fraction(1, divisor.constant)
+                case Choice(_, then, otherwise) if (
+                    then.atom and otherwise.atom and then.atom.name == otherwise.atom.name
+                ):
+                    # One path forgot a size that the other kept.
+                    result = then
                 case Choice(_, then, otherwise) if then.constant is None or otherwise.constant is None:
                     sides = sorted(
                         (then, otherwise),

@@ -99,8 +99,8 @@ def _by_structure(
     is_alone = len(open_atoms([count])) == 1
     if atom in facts.work.counts.guesses and getattr(loop.node.step, "op", "") in ("*", "/", "<<", ">>"):
         return _MAX_EXTENT_BITS
-    if atom in facts.work.counts.guesses and loop.outer:
-        return _IRREGULAR_TRIPS
+    if atom in facts.work.counts.guesses and (loop.outer or loop.inner):
+        return _IRREGULAR_TRIPS if loop.outer else _STEPS
     if loop in windows and is_alone and (slope := _slope(count, atom)) > 0:
         return max(1, int((_WINDOW if len(windows) > 1 or len(loop.outer) > 1 else _TAPS) / slope))
     if _short(atom) == "size" and any(
@@ -130,7 +130,12 @@ def _only_repeats(loop: LoopRun, facts: Facts) -> bool:
     atoms = with_operands(
         atom for access in inside for step in access.place.subscripts for atom in step.atoms
     )
-    return bool(inside) and loop.counter not in atoms and not facts.judgement(loop).is_safe
+    return (
+        bool(inside)
+        and not loop.blocked_by
+        and loop.counter not in atoms
+        and not facts.judgement(loop).is_safe
+    )
 
 
 def _undivided(count: Poly) -> Poly:

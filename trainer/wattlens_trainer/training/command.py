@@ -89,7 +89,7 @@ def _require_packages(models: list[str]) -> None:
     if missing:
         raise InputError(
             f"training needs the extra 'train' (missing: {', '.join(missing)}); "
-            "install it with: pip install 'wattlens[train]'"
+            "install it from a clone with: pip install '.[train]'"
         )
 
 
