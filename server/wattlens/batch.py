@@ -99,7 +99,7 @@ def _run(jobs: list[_Job], workers: int) -> Iterator[tuple[_Job, _Result]]:
         futures = {pool.submit(_analyze_one, job): job for job in sorted(jobs, key=_size, reverse=True)}
         yield from ((futures[future], future.result()) for future in as_completed(futures))
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.shutdown(cancel_futures=True)
 
 
 @cache

@@ -38,6 +38,12 @@ def test_sizes_pass_through_callers_and_structs():
     }
 
 
+def test_a_tiny_call_does_not_speak_for_calls_with_open_sizes():
+    tiny = "void t(float *a) { f(a, 2); }"
+    assert sizes(SCALE % "" + tiny) == {"n": (2, "call-site")}
+    assert sizes(SCALE % "" + tiny + "void u(float *a, int m) { f(a, m); }") == {"n": (1 << 20, "assumed")}
+
+
 def test_a_comment_holds_for_its_own_function_or_else_for_the_file():
     function = "void %s(float *a, int n) { for (int i = 0; i < n; i++) a[i] = 0; }\n"
     source = (

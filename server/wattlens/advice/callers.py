@@ -78,6 +78,11 @@ class Callers:
             self._sizes[callee] = {name: Size(value, "call-site") for name, value in best.items()}
         return self._sizes[callee]
 
+    def left_open(self, callee: Definition) -> set[str]:
+        """The sizes that some call gives a value and another does not."""
+        passed = [self._passed(caller, call, 0) for caller, call in self.calls_to(callee)]
+        return {name for name in self.sizes(callee) if any(name not in sizes for sizes in passed)}
+
     def _passed(self, caller: Definition, call: CallSite, depth: int) -> dict[str, int]:
         passed = {name: value for name, poly in call.sizes.items() if (value := poly.constant) is not None}
         open_ = {name: poly for name, poly in call.sizes.items() if name not in passed and not poly.loops}
@@ -92,8 +97,9 @@ class Callers:
                     for atom in open_atoms([poly])
                 }
                 values = {key: value for key, value in found.items() if value is not None}
-                if len(values) == len(found):
-                    passed[name] = int(Scale(Work(), values).value(poly))
+                # A 0 that comes from further up most likely means that this call is not made.
+                if len(values) == len(found) and (worked_out := int(Scale(Work(), values).value(poly))):
+                    passed[name] = worked_out
         return {name: value for name, value in passed.items() if value >= 0}
 
     def _suspects(

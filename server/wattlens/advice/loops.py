@@ -134,6 +134,11 @@ class LoopFinder:
         unit, flags, offloading = self._unit, self._unit.flags, studied.offloading
         assert offloading is not None
         passed = self._callers.sizes(definition) if offloading.wants_sizes else {}
+        small = {name for name, size in passed.items() if offloading.is_small_extent(name, size.value)}
+        if small:
+            # One call with a tiny size, as in a test, says nothing of the calls whose sizes are open.
+            doubtful = small & self._callers.left_open(definition)
+            passed = {name: size for name, size in passed.items() if name not in doubtful}
         given = {
             nest: {**passed, **self._stated.at(definition, nest.node.span[0])}
             for nest in offloading.facts.nests

@@ -39,6 +39,7 @@ class Device:
     power_mode: str
 
     threads_per_sm: int
+    issue_lanes_per_sm: int
     loads_per_sm_cycle: float
     dram_efficiency: float
     l2_bytes_per_sm_cycle: float

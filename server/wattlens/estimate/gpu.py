@@ -102,7 +102,8 @@ def _cost(kernel: Kernel, along: LoopRun | None, threads: float, scale: Scale, d
                 atomics += times * stream.stores
     dram_bytes = sum(dram_by_array.values())
     hertz = device.gpu_max_mhz * 1e6
-    compute_s = (instructions + accesses) / (device.fp32_cores * hertz)
+    lanes = min(device.fp32_cores, device.sms * device.issue_lanes_per_sm)
+    compute_s = (instructions + accesses) / (lanes * hertz)
     loads_s = requests / (device.sms * device.loads_per_sm_cycle * hertz)
     thread_cycles = (
         instructions + 4 * doubles

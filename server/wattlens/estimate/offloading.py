@@ -63,6 +63,9 @@ class Offloading:
     def defaults(self) -> Defaults:
         return defaults(self.facts)
 
+    def is_small_extent(self, name: str, value: int) -> bool:
+        return name in self.defaults.extents and value < self.defaults.values[name]
+
     def atoms(self, roots: tuple[LoopRun, ...]) -> list[Atom]:
         counts = self.facts.work.counts
         return open_atoms(counts.trips(loop) for root in roots for loop in root.nest())
