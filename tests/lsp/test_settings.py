@@ -24,10 +24,10 @@ async def test_settings_are_fetched_from_a_client_that_does_not_send_them(editor
 
 
 async def test_include_paths_and_defines(editor):
-    editor.write("include/lag.h", "#ifndef LAG\n#define LAG 0\n#endif\n")
+    editor.write("headers/lag.h", "#ifndef LAG\n#define LAG 0\n#endif\n")
     buffer = editor.open(LAGGED, "src/a.c")
     assert await buffer.verdicts() != ["parallel"]
-    editor.configure(includePaths=["include"])
+    editor.configure(includePaths=["headers"])
     assert await buffer.verdicts() == ["parallel"]
     editor.configure(includePaths=["${workspaceFolder}/include"], defines=["LAG=1"])
     assert await buffer.verdicts() == ["dependent"]
