@@ -29,7 +29,7 @@ async def test_include_paths_and_defines(editor):
     assert await buffer.verdicts() != ["parallel"]
     editor.configure(includePaths=["headers"])
     assert await buffer.verdicts() == ["parallel"]
-    editor.configure(includePaths=["${workspaceFolder}/include"], defines=["LAG=1"])
+    editor.configure(includePaths=["${workspaceFolder}/headers"], defines=["LAG=1"])
     assert await buffer.verdicts() == ["dependent"]
     assert [diagnostic.code for diagnostic in await buffer.diagnostics()] == ["carried-array"]
 
