@@ -12,7 +12,7 @@ from wattlens.advice.disk_cache import DiskCache
 from wattlens.errors import InputError
 from wattlens.estimate.device import load_device
 from wattlens.findings import FileFindings, Findings, Note
-from wattlens.settings import Settings, project_settings
+from wattlens.settings import DEFAULT_DEVICE, Settings, project_settings
 from wattlens.source.languages import LANGUAGE_OF_SUFFIX
 from wattlens.source.stamps import Stamp
 
@@ -57,7 +57,7 @@ def analyze_all(
         folder: settings.over(project_settings(folder)) for folder in {file.parent for file in files}
     }
     # One report is about one device: that of the first path's project.
-    choice = settings.over(project_settings(paths[0] if paths else Path())).device
+    choice = settings.over(project_settings(paths[0] if paths else Path())).device or DEFAULT_DEVICE
     device = load_device(choice)
     jobs = [(file, Settings(choice).over(by_folder[file.parent])) for file in files]
     disk = DiskCache(device) if use_cache else None

@@ -75,6 +75,13 @@ def test_the_table_ranks_by_energy_saved(run):
     assert [row[1] for row in rows if "demodulate" in row] == ["examples/signal_chain.cpp:15,19"]
 
 
+def test_one_report_is_about_one_device(run, tmp_path):
+    (tmp_path / "examples/wattlens.toml").write_text('device = "h100"')
+    report = run("analyze", ".", "--format", "json")
+    assert report["device"] == "jetson-orin-nano"
+    assert report["files"][0]["loops"][0]["estimate"]["power_mode"] == "15 W"
+
+
 def test_all_gives_the_reasons(run):
     assert "an earlier iteration wrote (distance 1)" in run("analyze", "examples/heat_solver.c", "--all")
 

@@ -59,7 +59,7 @@ def test_one_model_as_json(train_extra, tmp_path, capsys):
 
 def test_a_missing_package_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"torch.*wattlens\[train\]"):
+    with pytest.raises(InputError, match=r"torch.*pip install '\.\[train\]'"):
         train("--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
