@@ -25,6 +25,14 @@ _NOT_REACHED = Remark("not-reached", "it is never reached, or lies in code that 
 _NOT_PARSED = Remark("syntax-error", "it lies in code that does not parse")
 
 
+def _why_not_judged(definition: Definition, studied: Studied | None) -> Remark:
+    if studied is None:
+        return _UNCLOSED
+    if studied.facts is None:
+        return TOO_COMPLEX
+    return _NOT_PARSED if definition.entry.node.has_error else _NOT_REACHED
+
+
 class LoopFinder:
     def __init__(
         self, unit: Unit, document: Document, stated: StatedSizes, device: Device, use_models: bool
@@ -67,15 +75,7 @@ class LoopFinder:
         priced = {}
         if studied and facts and not definition.runs_on_gpu:
             priced = self._figures(definition, studied, runs, overruled)
-        missing = (
-            _UNCLOSED
-            if studied is None
-            else TOO_COMPLEX
-            if facts is None
-            else _NOT_PARSED
-            if definition.entry.node.has_error
-            else _NOT_REACHED
-        )
+        missing = _why_not_judged(definition, studied)
         for site in definition.loops:
             judgement = judgements.get(site.span) or Judgement(doubts=[missing])
             loop = self._loop(definition.start, definition.text, definition.name, site, judgement)
@@ -90,7 +90,9 @@ class LoopFinder:
                 loop = replace(loop, in_kernel=True)
             yield (
                 site,
-                self._with_figures(loop, priced[site.span], definition) if site.span in priced else loop,
+                self._with_figures(loop, site, priced[site.span], definition)
+                if site.span in priced
+                else loop,
             )
 
     def _behind_unknown_conditions(
@@ -129,7 +131,7 @@ class LoopFinder:
         definition: Definition,
         studied: Studied,
         runs: dict[Span, LoopRun],
-        refuted: dict[Span, Judgement],
+        overruled: dict[Span, Judgement],
     ) -> dict[Span, Figures]:
         unit, flags, offloading = self._unit, self._unit.flags, studied.offloading
         assert offloading is not None
@@ -154,11 +156,11 @@ class LoopFinder:
             frozenset(run for run, listed in pragmas.items() if openmp.shares_work(listed)),
             frozenset(run for run, listed in pragmas.items() if openmp.asks_for_simd(listed)),
         )
-        key = (given, baseline, self._device, unit.written(definition.start, definition.span), refuted)
+        key = (given, baseline, self._device, unit.written(definition.start, definition.span), overruled)
         if studied.described[0] != key:
-            if refuted:
+            if overruled:
                 offloading = offloading.overruled(
-                    {runs[span]: judgement for span, judgement in refuted.items()}
+                    {runs[span]: judgement for span, judgement in overruled.items()}
                 )
 
             def written(span: Span) -> str:
@@ -210,10 +212,10 @@ class LoopFinder:
         )
         return (warning,) if warning else ()
 
-    def _with_figures(self, loop: Loop, one: Figures, definition: Definition) -> Loop:
+    def _with_figures(self, loop: Loop, site: LoopSite, one: Figures, definition: Definition) -> Loop:
         estimate, reasons = one.estimate, loop.reasons
         lines = tuple(self._unit.locate(definition.start, span).line for span in one.priced)
-        if estimate and not any(loop.source == definition.text[slice(*span)] for span in one.priced):
+        if estimate and site.span not in one.priced:
             estimate = replace(estimate, inner_line=lines[0])
         if estimate and len(lines) > 1:
             estimate = replace(estimate, region=lines)

@@ -9,6 +9,7 @@ from math import gcd
 
 from wattlens.analysis import solver
 from wattlens.analysis.bounds import Bounds
+from wattlens.analysis.counts import loop_of
 from wattlens.analysis.regions import shared_steps
 from wattlens.analysis.trace import Access, LoopRun, Remark
 from wattlens.ir import conditions
@@ -412,9 +413,7 @@ def is_free(stride: Poly, guards: Iterable[Condition], taken: set[Atom]) -> bool
 
 
 def _has_open_limit(counter: Atom) -> bool:
-    (loop,) = counter.loops
-    assert isinstance(loop, LoopRun)
-    rooms = [with_operands(room.atoms) for room, _ in loop.limits]
+    rooms = [with_operands(room.atoms) for room, _ in loop_of(counter).limits]
     return bool(rooms) and all(
         atoms and all(atom.kind in ("input", "load") for atom in atoms) for atoms in rooms
     )

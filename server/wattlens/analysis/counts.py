@@ -95,7 +95,7 @@ class Counts:
         """Of `loop`, in one run of `root`, if every branch leads there."""
         if (loop, root) not in self._iterations:
             total = ONE
-            for run in reversed((*loop.outer[len(root.outer) :], loop)):
+            for run in reversed(loop.path_from(root)):
                 total = total.sum_over(run.counter, self.trips(run))
             self._iterations[loop, root] = total
         return self._iterations[loop, root]

@@ -97,14 +97,17 @@ def definition_of(atom: Atom) -> Condition | None:
     return None
 
 
-def with_definitions(conditions: Sequence[Condition], limit: int = _MAX_DEFINITIONS) -> list[Condition]:
+def with_definitions(conditions: Sequence[Condition]) -> list[Condition]:
     """Adds what is known of the atoms that occur, the first conditions' first."""
     result = list(conditions)
     seen: set[Atom] = set()
     for condition in result:
         for atom in sorted(condition_atoms(condition) - seen):
             seen.add(atom)
-            if len(result) - len(conditions) < limit and (definition := definition_of(atom)) is not None:
+            if (
+                len(result) - len(conditions) < _MAX_DEFINITIONS
+                and (definition := definition_of(atom)) is not None
+            ):
                 result.append(definition)
     return result
 

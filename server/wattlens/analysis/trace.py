@@ -151,6 +151,14 @@ class LoopRun:
     def accesses(self) -> list[Access]:
         return [event for event in self.events if type(event) is Access]
 
+    @property
+    def outermost(self) -> LoopRun:
+        return self.outer[0] if self.outer else self
+
+    def path_from(self, root: LoopRun) -> tuple[LoopRun, ...]:
+        """The loops from `root` down to itself."""
+        return (*self.outer[len(root.outer) :], self)
+
     def nest(self) -> list[LoopRun]:
         """Itself and all the loops in it, outer ones first."""
         return [self, *(run for child in self.inner for run in child.nest())]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from wattlens.ir import nodes as ir
+from wattlens.ir.library import PURE_EFFECTS
 from wattlens.ir.nodes import Expr, Function, Node, Stmt
 from wattlens.ir.types import Scalar, Struct, Type, is_float, is_integer, same_layout
 
@@ -12,7 +13,7 @@ from wattlens.ir.types import Scalar, Struct, Type, is_float, is_integer, same_l
 Update = tuple[str, tuple[Expr, ...]]
 
 _FAMILY = {"+": "+", "-": "+", "*": "*", "/": "*", "&": "&", "|": "|", "^": "^", "&&": "&&", "||": "||"}
-_PURE_EFFECTS = ("simple", "root", "math", "min", "max", "abs", "precondition")
+_HARMLESS_EFFECTS = (*PURE_EFFECTS, "precondition")
 
 
 def statement_update(expression: Expr) -> Update | None:
@@ -142,7 +143,7 @@ def is_pure(root: Node, depth: int = 0) -> bool:
             return False
         if (
             isinstance(node, ir.Call)
-            and node.effect not in _PURE_EFFECTS
+            and node.effect not in _HARMLESS_EFFECTS
             and (node.function is None or depth > 4 or not is_pure(node.function.body, depth + 1))
         ):
             return False

@@ -132,9 +132,7 @@ class Work:
     def footprint(self, stream: Stream, root: LoopRun) -> Poly:
         """The bytes that a stream touches in one run of `root`."""
         if (stream, root) not in self._footprints:
-            self._footprints[stream, root] = self._footprint(
-                stream, (*stream.loop.outer[len(root.outer) :], stream.loop)
-            )
+            self._footprints[stream, root] = self._footprint(stream, stream.loop.path_from(root))
         return self._footprints[stream, root]
 
     def _footprint(self, stream: Stream, loops: tuple[LoopRun, ...]) -> Poly:

@@ -10,7 +10,7 @@ from wattlens.analysis.facts import Facts
 from wattlens.analysis.trace import LoopRun
 from wattlens.analysis.work import Stream
 from wattlens.estimate.device import Device
-from wattlens.estimate.scale import LINE_BYTES, Scale, path
+from wattlens.estimate.scale import LINE_BYTES, Scale
 
 # Assumed: how much slower a core runs the same loop than at -O2.
 _SLOWDOWN = {"-O0": 5.0, "-Og": 1.5, "-O1": 1.3}
@@ -81,7 +81,7 @@ class CpuModel:
             for stream in self._facts.work.streams(loop):
                 moving = [
                     stride
-                    for run in reversed(path(loop, root))
+                    for run in reversed(loop.path_from(root))
                     if (stride := scale.strides(stream).get(run)) and scale.trips(run) >= 16
                 ]
                 is_streaming = not moving or moving[0] <= LINE_BYTES
@@ -159,7 +159,7 @@ class CpuModel:
         """Bytes that miss a cache. Data are reused across the iterations of a loop if one iteration's data fit."""
         if self._footprint(root) <= capacity:
             return 0.0
-        loops = path(stream.loop, root)
+        loops = stream.loop.path_from(root)
         first = next(
             at for at, loop in enumerate(loops) if loop is stream.loop or self._working_set(loop) <= capacity
         )
@@ -177,7 +177,7 @@ class CpuModel:
             for stream in self._facts.work.all_streams(loop):
                 key = (stream.region, stream.shape)
                 by_array[key] = max(
-                    by_array.get(key, 0.0), self._scale.touched(stream, path(stream.loop, loop))
+                    by_array.get(key, 0.0), self._scale.touched(stream, stream.loop.path_from(loop))
                 )
             self._working_sets[loop] = sum(by_array.values())
         return self._working_sets[loop]

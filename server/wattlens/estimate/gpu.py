@@ -13,7 +13,7 @@ from typing import NamedTuple
 from wattlens.analysis.trace import LoopRun
 from wattlens.analysis.work import Stream
 from wattlens.estimate.device import Device
-from wattlens.estimate.scale import Scale, path
+from wattlens.estimate.scale import Scale
 from wattlens.findings import Bound
 from wattlens.plan.kernels import Kernel
 
@@ -126,7 +126,7 @@ def _cost(kernel: Kernel, along: LoopRun | None, threads: float, scale: Scale, d
 def _kept_in_register(stream: Stream, kernel: Kernel, scale: Scale) -> float:
     """How many runs of an access one load or store serves."""
     serves = 1.0
-    for loop in reversed(path(stream.loop, kernel.root) if kernel.is_whole else ()):
+    for loop in reversed(stream.loop.path_from(kernel.root) if kernel.is_whole else ()):
         if loop not in kernel.threads:
             if stream.moves_in(loop):
                 break
@@ -143,7 +143,7 @@ def _dram_bytes(
     scale: Scale,
     device: Device,
 ) -> float:
-    once = scale.touched(stream, path(stream.loop, kernel.root), _SECTOR_BYTES)
+    once = scale.touched(stream, stream.loop.path_from(kernel.root), _SECTOR_BYTES)
     passes = 1.0
     if once > device.l2_kib * 1024:
         if stream.scattered_in:

@@ -127,7 +127,7 @@ class Chooser:
         return self._device.mem_gib * (1 << 30)
 
     def _pricer(self, loop: LoopRun) -> Pricer:
-        return self._pricers[loop.outer[0] if loop.outer else loop]
+        return self._pricers[loop.outermost]
 
     def is_tiny(self, nest: LoopRun) -> bool:
         pricer = self._pricer(nest)
@@ -172,9 +172,7 @@ class Chooser:
         return self._prices[one.roots[0]]
 
     def _sizes_of(self, one: Plan) -> dict[str, Size]:
-        return {
-            name: size for root in one.roots for name, size in self.sizes[(root.outer or (root,))[0]].items()
-        }
+        return {name: size for root in one.roots for name, size in self.sizes[root.outermost].items()}
 
     def _saving(self, one: Plan) -> float:
         price = self._price(one)

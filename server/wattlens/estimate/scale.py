@@ -106,10 +106,7 @@ class Scale:
                 covered, is_contiguous = max(covered, granule) * trips, False
             span = grown
         if stream.scattered_in:
-            outermost = stream.loop.outer[0] if stream.loop.outer else stream.loop
-            covered = min(covered, max(granule, self.value(self.work.footprint(stream, outermost))))
+            covered = min(
+                covered, max(granule, self.value(self.work.footprint(stream, stream.loop.outermost)))
+            )
         return covered
-
-
-def path(loop: LoopRun, root: LoopRun) -> tuple[LoopRun, ...]:
-    return (*loop.outer[len(root.outer) :], loop)

@@ -28,6 +28,8 @@ Effect = Literal[
     "thread-id",
 ]
 
+PURE_EFFECTS: tuple[Effect, ...] = ("simple", "root", "math", "min", "max", "abs")
+
 
 class Known(NamedTuple):
     effect: Effect

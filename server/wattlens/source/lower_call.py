@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from wattlens.ir import integers
 from wattlens.ir import nodes as ir
-from wattlens.ir.library import is_overloaded_by_type, known_function
+from wattlens.ir.library import PURE_EFFECTS, is_overloaded_by_type, known_function
 from wattlens.ir.nodes import Expr, Function, Span, Symbol
 from wattlens.ir.types import (
     AUTO,
@@ -37,7 +37,6 @@ from wattlens.source.context import Captures, Context, Meaning, span
 from wattlens.source.outline import Entry, has_word
 
 _CASTS = ("static_cast", "reinterpret_cast", "const_cast")
-_PURE_EFFECTS = ("simple", "root", "math", "min", "max", "abs")
 
 
 def call(node: Node, context: Context) -> Expr:
@@ -125,7 +124,7 @@ def _named_call(callee: Node, parts: list[str], arguments: list[Expr], at: Span,
 def _fits_prototypes(known: Expr, entries: list[Entry], context: Context) -> bool:
     """The user's `void log(int level)` is not the library's."""
     returned = (lower_function.definition(entry, context.resolver).returns for entry in entries)
-    is_pure = getattr(known, "effect", None) in _PURE_EFFECTS
+    is_pure = getattr(known, "effect", None) in PURE_EFFECTS
     return not is_pure or all(
         isinstance(type_, Scalar) and is_float(type_) == is_float(known.type) for type_ in returned
     )
@@ -161,7 +160,7 @@ def library_call(
     if known is None:
         return None
     types = [decayed(argument.type) for argument in arguments]
-    if known.effect in _PURE_EFFECTS and not (types and all(_is_number(type_, context) for type_ in types)):
+    if known.effect in PURE_EFFECTS and not (types and all(_is_number(type_, context) for type_ in types)):
         return None
     returns = known.returns or (
         types[0] if known.effect == "same" and types else reduce(common_type, [*types, INT])
