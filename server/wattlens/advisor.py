@@ -38,6 +38,8 @@ class Advisor:
         self._other_units: dict[tuple[object, ...], Unit] = {}
         self.consulted: dict[str, Stamp | None] = {}
         """Every path that the last analysis read or looked for, as it found it."""
+        self.last_unit: Unit | None = None
+        """The unit that the last analysis used, able to look in other files. None if it was unreadable."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
     def unit(self, path: Path, settings: Settings, text: str, language: Language | None = None) -> Unit:
@@ -61,11 +63,12 @@ class Advisor:
         device = load_device(settings.device)
         absolute = os.path.abspath(path)
         self.consulted = {absolute: stamp(absolute)}
+        self.last_unit = None
         try:
             text = _read_source(path) if text is None else text
         except OSError as error:
             return FileFindings(str(path), (Note("unreadable", f"{path} cannot be read: {error.strerror}"),))
-        unit = self.unit(path, settings, text, language)
+        unit = self.last_unit = self.unit(path, settings, text, language)
         annotations = read_annotations(unit.expanded)
         document = self._document(absolute, (unit.language, unit.flags, annotations.pure_functions), unit)
         document.pure_functions = annotations.pure_functions
@@ -78,6 +81,14 @@ class Advisor:
             file for file, version in self.consulted.items() if version and file != absolute
         )
         return FileFindings(str(path), (*unit.problems(), *annotations.problems), loops, tuple(dependencies))
+
+    def document(self, path: Path) -> Document:
+        """What the last analysis of this path kept. Raises KeyError if there was none."""
+        return self._documents[os.path.abspath(path)]
+
+    def other_units(self) -> list[Unit]:
+        """The files that were read for the functions that they define, the latest last."""
+        return list(self._other_units.values())
 
     def _document(self, path: str, conditions: tuple[object, ...], unit: Unit) -> Document:
         document = self._documents.pop(path, None)
