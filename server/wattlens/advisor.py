@@ -75,8 +75,9 @@ class Advisor:
         if unit.language != "opencl":
             unit.find_elsewhere = partial(self._find_elsewhere, absolute, unit, settings, document)
         stated = StatedSizes(unit, annotations, settings.sizes)
-        loops = tuple(LoopFinder(unit, document, stated, device, self._use_models).loops(lines))
-        self.consulted.update({**unit.expanded.stamps, **document.elsewhere})
+        finder = LoopFinder(unit, document, stated, device, self._use_models)
+        loops = tuple(finder.loops(lines))
+        self.consulted.update({**unit.expanded.stamps, **document.elsewhere, **finder.ports.consulted})
         dependencies = sorted(
             file for file, version in self.consulted.items() if version and file != absolute
         )

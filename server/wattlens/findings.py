@@ -111,6 +111,21 @@ class Effort:
 
 
 @dataclass(frozen=True)
+class ExistingPort:
+    """The port whose fallback a loop is, or is inside."""
+
+    backend: Literal["cuda", "opencl", "openmp"]
+    path: str
+    """Of its code file."""
+    loop_lines: tuple[int, ...]
+    """Of the loops that it replaces."""
+    counted: Effort | None
+    """Counted in the code file. None if that cannot be read."""
+    predicted: Effort | None
+    """What the effort model expects of a CUDA port of the same loops."""
+
+
+@dataclass(frozen=True)
 class Loop:
     line: int
     column: int
@@ -137,6 +152,7 @@ class Loop:
     estimate: Estimate | None = None
     source: str = field(default="", repr=False)
     """The loop's text with macros expanded and comments blanked, as the CNN reads it."""
+    port: ExistingPort | None = None
 
 
 @dataclass(frozen=True)

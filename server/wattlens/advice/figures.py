@@ -52,7 +52,7 @@ def figures(
             if offer:
                 _add_offer(one, offer, written)
                 if use_models:
-                    one.effort = _effort(tuple(map(written, one.priced)), written(function_span))
+                    one.effort = predicted_effort(tuple(map(written, one.priced)), written(function_span))
     _doubt_where_the_cnn_disagrees(found)
     return found
 
@@ -106,7 +106,7 @@ def _cnn(source: str, device_id: str) -> Cnn | None:
 
 
 @lru_cache(maxsize=2048)
-def _effort(nests: tuple[str, ...], function_text: str) -> Effort:
+def predicted_effort(nests: tuple[str, ...], function_text: str) -> Effort:
     from wattlens.estimate.effort import predict_effort
 
     return predict_effort(nests, function_text)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from wattlens.advice import openmp
 from wattlens.advice.callers import Callers, InContext
 from wattlens.advice.document import Document, Studied
+from wattlens.advice.existing_ports import ExistingPorts
 from wattlens.advice.figures import Figures, figures
 from wattlens.advice.given_sizes import StatedSizes
 from wattlens.analysis.trace import LoopRun, Remark
@@ -40,6 +41,7 @@ class LoopFinder:
         self._unit, self._document, self._stated = unit, document, stated
         self._device, self._use_models = device, use_models
         self._callers = Callers(unit, document, stated.at)
+        self.ports = ExistingPorts(unit, use_models)
 
     def loops(self, lines: tuple[int, int] | None) -> Iterator[Loop]:
         definitions = defaultdict(list)
@@ -76,6 +78,7 @@ class LoopFinder:
         if studied and facts and not definition.runs_on_gpu:
             priced = self._figures(definition, studied, runs, overruled)
         missing = _why_not_judged(definition, studied)
+        ports = self.ports.in_function(definition)
         for site in definition.loops:
             judgement = judgements.get(site.span) or Judgement(doubts=[missing])
             loop = self._loop(definition.start, definition.text, definition.name, site, judgement)
@@ -88,6 +91,8 @@ class LoopFinder:
                 loop = replace(loop, warnings=self._race_warnings(definition, site, loop))
             if definition.runs_on_gpu:
                 loop = replace(loop, in_kernel=True)
+            if site.span in ports:
+                loop = replace(loop, port=ports[site.span])
             yield (
                 site,
                 self._with_figures(loop, site, priced[site.span], definition)
