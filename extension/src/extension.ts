@@ -1,17 +1,27 @@
 import * as vscode from "vscode";
 
+import { SHOW_DETAILS, showDetails } from "./details";
 import { DeviceStatus, selectDevice } from "./devices";
+import { PORT, PORT_COMMANDS, Porter, type PortRequest } from "./port";
 import { Server } from "./server";
 
 let server: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("wattlens", { log: true });
-  const started = new Server(context, log);
+  const started: Server = new Server(context, log, {
+    [SHOW_DETAILS]: showDetails,
+    [PORT]: (args) => porter.port(args as PortRequest),
+  });
+  const porter = new Porter(started);
   server = started;
   context.subscriptions.push(
     log,
+    porter,
     new DeviceStatus(started),
+    ...Object.entries(PORT_COMMANDS).map(([command, backend]) =>
+      vscode.commands.registerCommand(command, () => porter.portAtCursor(backend)),
+    ),
     vscode.commands.registerCommand("wattlens.selectDevice", () => selectDevice(started)),
     vscode.commands.registerCommand("wattlens.restartServer", () => started.restart()),
     vscode.commands.registerCommand("wattlens.showLogs", () => {

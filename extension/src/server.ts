@@ -2,9 +2,13 @@
 
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import { LanguageClient, type LanguageClientOptions, State } from "vscode-languageclient/node";
+import {
+  LanguageClient,
+  type LanguageClientOptions,
+  State,
+  type WorkspaceEdit,
+} from "vscode-languageclient/node";
 
-import { SHOW_DETAILS, showDetails } from "./details";
 import { serverCommand } from "./launch";
 import { plainText } from "./plainText";
 import { SetupError } from "./setupError";
@@ -12,6 +16,9 @@ import { SetupError } from "./setupError";
 export const DOCUMENTS = ["c", "cpp", "cuda-cpp", "opencl"].flatMap((language) =>
   ["file", "untitled"].map((scheme) => ({ language, scheme })),
 );
+
+/** The server's commands that the extension carries out itself, by name. */
+export type Overrides = Partial<Record<string, (args: unknown[]) => Promise<void>>>;
 
 export class Server {
   state: "starting" | "running" | "stopped" = "starting";
@@ -25,6 +32,7 @@ export class Server {
   constructor(
     private readonly context: vscode.ExtensionContext,
     private readonly log: vscode.LogOutputChannel,
+    private readonly overrides: Overrides,
   ) {}
 
   /** Restarts queue up, so that two servers never run at once. Each cuts short an install under way. */
@@ -48,6 +56,10 @@ export class Server {
   async execute<Result>(command: string, ...args: unknown[]): Promise<Result | undefined> {
     if (this.state !== "running") return undefined;
     return this.client?.sendRequest<Result>("workspace/executeCommand", { command, arguments: args });
+  }
+
+  async asWorkspaceEdit(edit: WorkspaceEdit): Promise<vscode.WorkspaceEdit | undefined> {
+    return this.client?.protocol2CodeConverter.asWorkspaceEdit(edit);
   }
 
   async dispose(): Promise<void> {
@@ -87,7 +99,7 @@ export class Server {
       synchronize: { configurationSection: "wattlens" },
       middleware: {
         executeCommand: (command, args: unknown[], next) =>
-          command === SHOW_DETAILS ? showDetails(args) : (next(command, args) as unknown),
+          this.overrides[command]?.(args) ?? (next(command, args) as unknown),
         handleDiagnostics: (uri, diagnostics, next) => {
           next(uri, diagnostics);
           this.changed.fire();

@@ -42,14 +42,14 @@ def diagnostics(
 
 def _of_nest(snapshot: Snapshot, nest: Sequence[Loop], device: DeviceLabel) -> Iterator[types.Diagnostic]:
     for loop in nest:
-        if loop.candidate and loop.estimate and not is_quiet(loop):
+        if loop.candidate and loop.estimate and not is_quiet(loop) and not loop.port:
             note = Note("offload-candidate", summary.offload(loop, loop.estimate, device))
             header = snapshot.text.range(loop.header)
             yield _diagnostic(snapshot, header, _Severity.Information, note, _provisos(loop))
         for note in loop.warnings:
             header = snapshot.text.range(loop.header)
             yield _diagnostic(snapshot, header, _Severity.Warning, note, _accesses(note))
-    if not is_quiet(nest[0]) and not any(loop.candidate for loop in nest):
+    if not is_quiet(nest[0]) and not any(loop.candidate or loop.port for loop in nest):
         blocked = min((loop for loop in nest if not is_safe(loop)), key=lambda loop: loop.depth, default=None)
         if blocked and blocked.reasons and not blocked.warnings:
             reason = blocked.reasons[0]

@@ -14,6 +14,8 @@ from wattlens.lsp.hover import hover
 from wattlens.lsp.lenses import SHOW_DETAILS, code_lenses
 from wattlens.lsp.markup import Markdown, PlainText
 from wattlens.lsp.messages import DeviceLabel
+from wattlens.lsp.port_offers import PORT, PORT_KIND, can_take_a_port
+from wattlens.lsp.porting import PortRequest, apply_port, propose_port
 from wattlens.lsp.process import WorkerProcess
 from wattlens.lsp.session import Session
 from wattlens.lsp.worker_client import WorkerClient
@@ -36,8 +38,8 @@ def _create_server(worker: WorkerClient) -> Session:
         server.feature(method)(handler)
     for method, handler in _FEATURES.items():
         server.feature(method)(handler)
-    quick_fixes = types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix])
-    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, quick_fixes)(_code_action)
+    kinds = types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix, PORT_KIND])
+    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, kinds)(_code_action)
     for name, handler in _COMMANDS.items():
         server.command(name)(handler)
     # Otherwise each full collection walks lsprotocol's thousands of classes, between keystrokes.
@@ -85,7 +87,7 @@ def _did_save(ls: Session, params: types.DidSaveTextDocumentParams) -> None:
 
 async def _code_lens(ls: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
     snapshot = await ls.findings(params.text_document.uri, lambda _: ls.can_refresh_lenses)
-    return code_lenses(snapshot) if snapshot else []
+    return code_lenses(snapshot, can_take_a_port(ls.client_capabilities, snapshot.uri)) if snapshot else []
 
 
 async def _inlay_hint(ls: Session, params: types.InlayHintParams) -> list[types.InlayHint]:
@@ -144,6 +146,16 @@ def _show_details(ls: Session, uri: str, line: int, character: int) -> None:
         ls.window_show_document(types.ShowDocumentParams(uri, False, True, types.Range(place, place)))
 
 
+async def _port(ls: Session, *arguments: Any) -> None:
+    await apply_port(ls, PortRequest(*arguments))
+
+
+async def _propose_port(ls: Session, *arguments: Any) -> dict[str, object] | None:
+    """For the extension, which previews the edit and shows the report by itself."""
+    proposal = await propose_port(ls, PortRequest(*arguments))
+    return {"edit": proposal.edit, "report": proposal.report} if proposal else None
+
+
 _Handlers = dict[str, Callable[..., Any]]
 
 _DOCUMENT_SYNC: _Handlers = {
@@ -165,4 +177,6 @@ _COMMANDS: _Handlers = {
     "wattlens.listDevices": _list_devices,
     "wattlens.currentDevice": _current_device,
     SHOW_DETAILS: _show_details,
+    PORT: _port,
+    "wattlens.proposePort": _propose_port,
 }

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from wattlens.findings import Estimate, Location, Loop, Note, SizeOrigin
+from wattlens.findings import Estimate, ExistingPort, Location, Loop, Note, SizeOrigin
 from wattlens.lsp import summary
 from wattlens.lsp.document import Snapshot
 from wattlens.lsp.markup import PlainText
 from wattlens.lsp.messages import DeviceLabel
+from wattlens.port.result import BACKEND_NAMES
 from wattlens.report import phrases
 
 _ORIGINS: Mapping[SizeOrigin, str] = {
@@ -44,6 +45,8 @@ class _Page:
         yield markup.strong(f"wattlens: {phrases.verdict(loop)}{place}")
         if notes := [*loop.reasons, *loop.warnings]:
             yield self._notes(notes)
+        if loop.port:
+            yield from self._port(loop.port)
         if loop.estimate:
             yield self._headline(loop.estimate)
             yield self._table(loop.estimate)
@@ -52,6 +55,25 @@ class _Page:
         if loop.assumptions:
             yield markup.strong("Assuming that")
             yield self._notes(loop.assumptions)
+
+    def _port(self, port: ExistingPort) -> Iterator[str]:
+        markup, path = self._markup, Path(port.path)
+        if port.counted is None:
+            yield markup.text(f"{summary.ported(port)}.")
+            return
+        lead = markup.strong(f"Ported to {BACKEND_NAMES[port.backend]}")
+        together = (
+            f", for {phrases.line_numbers(port.loop_lines)} together" if len(port.loop_lines) > 1 else ""
+        )
+        yield f"{lead} in {markup.link(path.name, path.as_uri())}{together}"
+        rows = [
+            ("Size of the port", "Code", "Halstead effort, against the loop's"),
+            ("Counted", phrases.counted_lines(port.counted.lines), phrases.effort_ratio(port.counted)),
+        ]
+        if effort := port.predicted:
+            label = "Predicted" if port.backend == "cuda" else "Predicted for CUDA"
+            rows.append((label, phrases.lines_to_write(effort), phrases.effort_ratio(effort)))
+        yield markup.table([[markup.text(cell) for cell in row] for row in rows])
 
     def _headline(self, estimate: Estimate) -> str:
         label = "Offload" if self._loop.candidate else "If offloaded"
@@ -91,7 +113,7 @@ class _Page:
                 yield self._sizes(estimate)
             if estimate.suggest_profile:
                 yield text("The range is wide: a trip count is guessed, or the CNN disagrees. Profile first.")
-        if effort := loop.effort:
+        if (effort := loop.effort) and not loop.port:
             yield text(
                 f"Effort: {phrases.lines_to_write(effort)} of CUDA to write, with "
                 f"{phrases.effort_ratio(effort)} the loop's Halstead effort."

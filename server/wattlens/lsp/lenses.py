@@ -1,6 +1,6 @@
-"""One lens for each nest: its best candidate, or why it has none."""
+"""One lens for each nest: its best candidate, or why it has none. A candidate's port is offered beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from lsprotocol import types
 
@@ -10,6 +10,7 @@ from wattlens.lsp.document import Snapshot
 from wattlens.lsp.markup import plain_label
 from wattlens.lsp.messages import DeviceLabel
 from wattlens.lsp.nests import is_quiet, is_safe, nests
+from wattlens.lsp.port_offers import port_command
 from wattlens.report import phrases
 
 SHOW_DETAILS = "wattlens.showDetails"
@@ -18,12 +19,31 @@ _LONGEST_REASON = 110
 _GAIN_WORTH_NAMING = 1.1
 
 
-def code_lenses(snapshot: Snapshot) -> list[types.CodeLens]:
+def code_lenses(snapshot: Snapshot, offers_ports: bool) -> list[types.CodeLens]:
     device = snapshot.outcome.device
     if device is None:
         return []
-    loud = [nest for nest in nests(snapshot.loops) if not is_quiet(nest[0])]
-    return [_lens(snapshot, *_describe(nest, device)) for nest in loud]
+    return [lens for nest in nests(snapshot.loops) for lens in _of_nest(snapshot, nest, device, offers_ports)]
+
+
+def _of_nest(
+    snapshot: Snapshot, nest: Sequence[Loop], device: DeviceLabel, offers_ports: bool
+) -> Iterator[types.CodeLens]:
+    unported = [loop for loop in nest if loop.port is None]
+    # A loop around a port calls it, and that call is no obstacle worth a lens.
+    has_advice = len(unported) == len(nest) or any(loop.candidate for loop in unported)
+    if has_advice and not is_quiet(nest[0]):
+        loop, title = _describe(unported, device)
+        lens = _lens(snapshot, loop, title)
+        yield lens
+        if offers_ports and loop.candidate:
+            yield types.CodeLens(lens.range, port_command(snapshot, loop, "cuda"))
+    outermost = {
+        loop.line: loop for loop in reversed(nest) if loop.port and loop.line in loop.port.loop_lines
+    }
+    for loop in reversed(outermost.values()):
+        assert loop.port
+        yield _lens(snapshot, loop, summary.ported(loop.port))
 
 
 def _lens(snapshot: Snapshot, loop: Loop, title: str) -> types.CodeLens:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wattlens.findings import FileFindings, Loop
+from wattlens.port.result import Backend
 from wattlens.settings import Settings
 from wattlens.source.languages import Language
 
@@ -47,6 +48,19 @@ class DoublesJob:
 
     file: Job
     loops: Sequence[Loop]
+
+
+@dataclass(frozen=True)
+class PortJob:
+    """Asks for the port of one loop. The answer is a Port or a RefusedError."""
+
+    file: Job
+    backend: Backend
+    line: int
+    column: int
+
+
+Question = FixesJob | DoublesJob | PortJob
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,19 @@ from urllib.parse import unquote, urlsplit
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from wattlens.findings import Loop
 from wattlens.lsp import watching
 from wattlens.lsp.actions import code_action, loops_to_fix
 from wattlens.lsp.config import Config, read_config
 from wattlens.lsp.diagnostics import diagnostics
 from wattlens.lsp.document import Document, Snapshot
 from wattlens.lsp.markup import plain_label
-from wattlens.lsp.messages import DoublesJob, FixesJob, Job, Lines
+from wattlens.lsp.messages import DoublesJob, FixesJob, Job, Lines, PortJob
+from wattlens.lsp.port_offers import can_take_a_port, port_actions
 from wattlens.lsp.scheduler import Scheduler
 from wattlens.lsp.text import Text
 from wattlens.lsp.worker_client import WorkerClient
+from wattlens.port.result import Backend, Port
 
 
 class Session(LanguageServer):
@@ -100,7 +103,25 @@ class Session(LanguageServer):
             return []
         loops = loops_to_fix(snapshot, document.doubles, params)
         fixes = await self._worker.fixes(FixesJob(self._job_for(document), loops)) if loops else []
-        return [code_action(snapshot, fix, params.context) for fix in fixes if document.text is text]
+        if document.text is not text:
+            return []
+        ports = port_actions(snapshot, params) if can_take_a_port(self.client_capabilities, uri) else []
+        return [*(code_action(snapshot, fix, params.context) for fix in fixes), *ports]
+
+    async def write_port(self, snapshot: Snapshot, loop: Loop, backend: Backend) -> Port | None:
+        """None if the snapshot's text is gone, before or after. Raises RefusedError."""
+        if not self.is_current(snapshot):
+            return None
+        job = PortJob(self._job_for(self._documents[snapshot.uri]), backend, loop.line, loop.column)
+        port = await self._worker.port(job)
+        return port if self.is_current(snapshot) else None
+
+    def is_current(self, snapshot: Snapshot) -> bool:
+        document = self._documents.get(snapshot.uri)
+        return document is not None and document.text is snapshot.text
+
+    def document_at(self, path: Path) -> Document | None:
+        return next((document for document in self._documents.values() if document.path == path), None)
 
     @property
     def can_refresh_lenses(self) -> bool:

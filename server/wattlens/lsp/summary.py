@@ -1,7 +1,10 @@
 """The one-line summaries that lenses, diagnostics and hovers share. Plain text."""
 
-from wattlens.findings import Estimate, Loop
+from os.path import basename
+
+from wattlens.findings import Estimate, ExistingPort, Loop
 from wattlens.lsp.messages import DeviceLabel
+from wattlens.port.result import BACKEND_NAMES
 from wattlens.report import phrases
 
 OBSTACLES = {"dependent": "Sequential", "unknown": "Not proved parallel"}
@@ -18,6 +21,15 @@ def offload(loop: Loop, estimate: Estimate, device: DeviceLabel) -> str:
     if estimate.suggest_profile:
         parts.append("uncertain: profile first")
     return " · ".join(parts)
+
+
+def ported(port: ExistingPort) -> str:
+    """Ported to CUDA in blur_cuda.cu · effort 4.1×, 42 lines"""
+    lead, file = f"Ported to {BACKEND_NAMES[port.backend]}", basename(port.path)
+    if port.counted is None:
+        return f"{lead}, but {file} is not beside this file"
+    ratio, lines = phrases.effort_ratio(port.counted), phrases.counted_lines(port.counted.lines)
+    return f"{lead} in {file} · effort {ratio}, {lines}"
 
 
 def gain(estimate: Estimate, device: DeviceLabel) -> str:

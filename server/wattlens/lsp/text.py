@@ -21,13 +21,15 @@ _WORD = re.compile(r"\w+")
 class Text:
     """Immutable, so that findings can keep the text that they are about."""
 
-    def __init__(self, lines: Sequence[str], codec: PositionCodec) -> None:
+    def __init__(self, lines: Sequence[str], codec: PositionCodec, line_end: str) -> None:
         self._lines = lines
         self.codec = codec
+        self.line_end = line_end
+        """What the client's text ends its lines with."""
 
     @staticmethod
     def of(source: str, codec: PositionCodec) -> Text:
-        return Text(_split(source), codec)
+        return Text(_split(source), codec, _line_end_in(source) or "\n")
 
     def __str__(self) -> str:
         return "\n".join(self._lines)
@@ -40,6 +42,11 @@ class Text:
     def is_ascii(self) -> bool:
         """Then a finding's columns are the client's, whatever the lines hold."""
         return all(map(str.isascii, self._lines))
+
+    @property
+    def whole_range(self) -> types.Range:
+        end = types.Position(len(self) - 1, self.codec.client_num_units(self._lines[-1]))
+        return types.Range(types.Position(0, 0), end)
 
     def moved(self, notes: Sequence[Note], earlier: Text) -> list[Note]:
         """Notes on one line each of an earlier text, without those in the lines that have changed since."""
@@ -63,7 +70,8 @@ class Text:
         first, start = self._index(change.range.start)
         last, end = self._index(change.range.end)
         middle = _split(self._lines[first][:start] + change.text + self._lines[last][end:])
-        return Text([*self._lines[:first], *middle, *self._lines[last + 1 :]], self.codec)
+        lines = [*self._lines[:first], *middle, *self._lines[last + 1 :]]
+        return Text(lines, self.codec, _line_end_in(change.text) or self.line_end)
 
     def range(self, location: Location) -> types.Range:
         return types.Range(
@@ -105,6 +113,10 @@ class Text:
 def _common_length(first: Sequence[str], second: Sequence[str]) -> int:
     differs = [*map(str.__ne__, first, second), True]
     return differs.index(True)
+
+
+def _line_end_in(source: str) -> str | None:
+    return "\r\n" if "\r\n" in source else "\n" if "\n" in source else None
 
 
 def _split(source: str) -> list[str]:

@@ -18,8 +18,19 @@ from wattlens.advisor import Advisor
 from wattlens.errors import InputError
 from wattlens.estimate.device import load_device
 from wattlens.findings import FileFindings, Note
-from wattlens.lsp.messages import LENGTH, DeviceLabel, DoublesJob, FixesJob, Job, Outcome, encode
+from wattlens.lsp.messages import (
+    LENGTH,
+    DeviceLabel,
+    DoublesJob,
+    FixesJob,
+    Job,
+    Outcome,
+    PortJob,
+    Question,
+    encode,
+)
 from wattlens.lsp.unchanged import Packer
+from wattlens.port.result import Port, RefusedError
 from wattlens.settings import Settings, project_settings
 
 _PR_SET_PDEATHSIG = 1
@@ -46,12 +57,12 @@ def main(channel_fd: int) -> None:
         channel.sendall(encode(None))  # ready
         incoming = channel.makefile("rb")
         while header := incoming.read(LENGTH.size):
-            job: Job | FixesJob | DoublesJob = pickle.loads(incoming.read(*LENGTH.unpack(header)))
+            job: Job | Question = pickle.loads(incoming.read(*LENGTH.unpack(header)))
             # The server kills a worker that overruns. Should the server be gone, this watchdog does,
             # and it needs no GIL.
             timeout_s = job.timeout_s if isinstance(job, Job) else job.file.timeout_s
             faulthandler.dump_traceback_later(2 * timeout_s + 1, exit=True)
-            answer = packer.pack(_analyse(advisor, job)) if isinstance(job, Job) else _suggest(advisor, job)
+            answer = _answer(advisor, packer, job)
             faulthandler.cancel_dump_traceback_later()
             channel.sendall(encode(answer))
 
@@ -60,6 +71,12 @@ def _warm_up(advisor: Advisor) -> None:
     """isl and the models load on first use. Let that happen while the server is still importing pygls."""
     with suppress(Exception):  # The first real job meets the same fault, and reports it.
         advisor.analyze(Path("/warm_up.c"), Settings(), _WARM_UP)
+
+
+def _answer(advisor: Advisor, packer: Packer, job: Job | Question) -> object:
+    if isinstance(job, Job):
+        return packer.pack(_analyse(advisor, job))
+    return _port(advisor, job) if isinstance(job, PortJob) else _suggest(advisor, job)
 
 
 def _analyse(advisor: Advisor, job: Job) -> Outcome:
@@ -88,6 +105,32 @@ def _suggest(advisor: Advisor, job: FixesJob | DoublesJob) -> list[Fix] | list[N
     except Exception:
         traceback.print_exc()
         return []
+
+
+def _port(advisor: Advisor, job: PortJob) -> Port | RefusedError:
+    file = job.file
+    try:
+        # Most sessions port nothing, and should not wait for the printers to load.
+        from wattlens.port.porting import write_port
+
+        settings = file.settings.over(project_settings(file.path.parent))
+        return write_port(
+            advisor,
+            file.path,
+            settings,
+            job.backend,
+            job.line,
+            job.column,
+            text=file.text,
+            language=file.language,
+        )
+    except RefusedError as refusal:
+        return RefusedError(refusal.code, refusal.reason, refusal.fix)
+    except InputError as error:
+        return RefusedError("input", str(error), "")
+    except Exception as error:
+        traceback.print_exc()
+        return RefusedError("port-failed", f"it failed on this loop ({error!r})", "its log has the details")
 
 
 def _die_with_server() -> None:

@@ -8,9 +8,10 @@ from typing import Any
 
 from wattlens.advice.edits import Fix
 from wattlens.findings import FileFindings, Note
-from wattlens.lsp.messages import LENGTH, DoublesJob, FixesJob, Job, Outcome, encode
+from wattlens.lsp.messages import LENGTH, DoublesJob, FixesJob, Job, Outcome, PortJob, Question, encode
 from wattlens.lsp.process import WorkerProcess
 from wattlens.lsp.unchanged import Unpacker
+from wattlens.port.result import Port, RefusedError
 
 _START_TIMEOUT_S = 120
 _log = logging.getLogger(__name__)
@@ -49,23 +50,31 @@ class WorkerClient:
         return job, _failure(job, Note("analysis-failed", message))
 
     async def fixes(self, job: FixesJob) -> list[Fix]:
-        return await asyncio.shield(self._consult(job))
+        return await asyncio.shield(self._consult(job)) or []
 
     async def doubles(self, job: DoublesJob) -> list[Note]:
-        return await asyncio.shield(self._consult(job))
+        return await asyncio.shield(self._consult(job)) or []
+
+    async def port(self, job: PortJob) -> Port:
+        """Raises RefusedError."""
+        answer = await asyncio.shield(self._consult(job))
+        if isinstance(answer, Port):
+            return answer
+        reason = f"it crashed or took over {job.file.timeout_s:g} s (wattlens.timeoutMs)"
+        raise answer or RefusedError("port-failed", reason, "its log has the details")
 
     def stop(self) -> None:
         self._process.kill()
 
-    async def _consult(self, job: FixesJob | DoublesJob) -> list[Any]:
-        """Shield this: cancelled half-way, it would leave its answer for the next job to read."""
+    async def _consult(self, job: Question) -> Any:
+        """None if it fails. Shield this: cancelled half-way, it would leave its answer for the next job."""
         async with self._turn:
             try:
                 await self._connect()
-                return list(await self._ask(job, job.file.timeout_s))
+                return await self._ask(job, job.file.timeout_s)
             except (asyncio.TimeoutError, EOFError, OSError):
-                self._restart(f"failed on the quick fixes for {job.file.path}")
-                return []
+                self._restart(f"failed on a {type(job).__name__} for {job.file.path}")
+                return None
 
     async def _connect(self) -> None:
         if self._streams is None:
@@ -73,7 +82,7 @@ class WorkerClient:
             # The worker says when it is ready, so that its imports do not count against the job.
             await asyncio.wait_for(_receive(self._streams[0]), _START_TIMEOUT_S)
 
-    async def _ask(self, job: Job | FixesJob | DoublesJob, timeout_s: float) -> Any:
+    async def _ask(self, job: Job | Question, timeout_s: float) -> Any:
         assert self._streams
         reader, writer = self._streams
         writer.write(encode(job))

@@ -87,6 +87,11 @@ def lines_to_write(port: Effort) -> str:
     return f"~{_digits(lines, 2)} {'line' if lines == 1 else 'lines'}"
 
 
+def counted_lines(count: int) -> str:
+    """42 lines. They were counted, so they are not rounded."""
+    return f"{count:,} {'line' if count == 1 else 'lines'}"
+
+
 def sizes(values: Mapping[str, Size], most: int | None = None) -> str:
     """w=1920, h=1080; n=1024 (assumed). Where only `most` fit, the assumed ones are the last to go."""
     assumed = [f"{name}={size.value}" for name, size in values.items() if size.origin == "assumed"]

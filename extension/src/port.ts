@@ -1,0 +1,81 @@
+// Porting a loop: the server writes the edit, and VS Code previews it.
+
+import * as vscode from "vscode";
+import { TextDocumentEdit, type WorkspaceEdit } from "vscode-languageclient/node";
+
+import type { Server } from "./server";
+
+export const PORT = "wattlens.port";
+
+/** The palette's commands, with their back ends. */
+export const PORT_COMMANDS = {
+  "wattlens.portToCuda": "cuda",
+  "wattlens.portToOpenCL": "opencl",
+  "wattlens.offloadWithOpenMP": "openmp",
+};
+
+export type PortRequest = [uri: string, line: number, character: number, backend: string, version: number];
+
+interface Proposal {
+  edit: WorkspaceEdit;
+  report: string[];
+}
+
+export class Porter implements vscode.Disposable {
+  // Unlike a notification, it stays, keeps its lines and can be copied from.
+  private readonly reports = vscode.window.createOutputChannel("wattlens Ports", "plaintext");
+
+  constructor(private readonly server: Server) {}
+
+  dispose(): void {
+    this.reports.dispose();
+  }
+
+  async portAtCursor(backend: string): Promise<void> {
+    const editor = vscode.window.activeTextEditor;
+    if (!editor) return;
+    const { line, character } = editor.selection.active;
+    await this.port([editor.document.uri.toString(), line, character, backend, editor.document.version]);
+  }
+
+  async port(request: PortRequest): Promise<void> {
+    const proposal = await vscode.window.withProgress(
+      { location: vscode.ProgressLocation.Window, title: "Writing the port" },
+      () => this.server.execute<Proposal | null>("wattlens.proposePort", ...request),
+    );
+    if (proposal === null) return; // The server has said why.
+    const edit = proposal && (await this.server.asWorkspaceEdit(proposal.edit));
+    if (!proposal || !edit) {
+      void vscode.window.showWarningMessage("The wattlens server is not running, so it cannot write a port.");
+      return;
+    }
+    if (isOutdated(proposal.edit)) {
+      void vscode.window.showWarningMessage("A file changed in the meantime. Ask for the port again.");
+      return;
+    }
+    const source = vscode.Uri.parse(request[0]);
+    askForPreview(edit, source);
+    if (!(await vscode.workspace.applyEdit(edit, { isRefactoring: true }))) return;
+    // Undo acts on the editor that has the focus, which the preview took.
+    await vscode.window.showTextDocument(source);
+    this.reports.replace(`${proposal.report.join("\n")}\n`);
+    this.reports.show(true);
+  }
+}
+
+function isOutdated(edit: WorkspaceEdit): boolean {
+  return (edit.documentChanges ?? []).some((change) => {
+    if (!TextDocumentEdit.is(change)) return false;
+    const uri = vscode.Uri.parse(change.textDocument.uri).toString();
+    const open = vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri);
+    return open !== undefined && open.version !== (change.textDocument.version ?? open.version);
+  });
+}
+
+/**
+ * VS Code previews an edit only if a part of it needs confirmation, and leaves such parts unticked.
+ * So the part that asks is one which does nothing, and which the preview does not list.
+ */
+function askForPreview(edit: vscode.WorkspaceEdit, existing: vscode.Uri): void {
+  edit.createFile(existing, { ignoreIfExists: true }, { label: "Port", needsConfirmation: true });
+}
