@@ -47,7 +47,9 @@ class Arithmetic:
         if key not in self._atoms:
             loops = NO_LOOPS.union(*(argument.loops for argument in arguments))
             name = f"({f' {op} '.join(map(repr, arguments))})" if arguments else op
-            self._atoms[key] = unknown_integer(name[:80], "derived", loops, type_, Function(arguments))
+            self._atoms[key] = unknown_integer(
+                name[:80], "derived", loops, type_, Function(arguments, (op, type_))
+            )
         return self._atoms[key]
 
     def choice(self, condition: Condition, then: Poly, otherwise: Poly) -> Poly:

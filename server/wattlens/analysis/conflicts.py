@@ -11,7 +11,7 @@ from wattlens.analysis import solver
 from wattlens.analysis.bounds import Bounds
 from wattlens.analysis.counts import loop_of
 from wattlens.analysis.regions import shared_steps
-from wattlens.analysis.trace import Access, LoopRun, Remark
+from wattlens.analysis.trace import Access, Claim, LoopRun, Reach, Remark
 from wattlens.ir import conditions
 from wattlens.ir.conditions import (
     FALSE,
@@ -47,6 +47,8 @@ class Outcome:
     """Why a conflict is only possible, not certain."""
     relation: list[Condition] = field(default_factory=list)
     """The pairs of iterations that conflict."""
+    claims: list[Claim] = field(default_factory=list)
+    """The assumptions again, to be checked."""
 
 
 class Tester:
@@ -136,15 +138,27 @@ class Tester:
         outcome = Outcome(True)
         for may_assume in (False, True):
             relation = [*splitter.equal(may_assume), *domain]
-            if may_assume and not splitter.assumptions:
+            if may_assume and not splitter.assumed:
                 break
             if (
                 self._is_same_iteration(relation)
                 or solver.solve([*relation, compare("!=", self.distance, ZERO)]) is None
             ):
-                return Outcome(False, splitter.assumptions)
+                claims = [
+                    claim for split in splitter.assumed for claim in self._claims(*split, first, second)
+                ]
+                return Outcome(False, [remark for remark, _, _ in splitter.assumed], claims=claims)
             outcome = Outcome(True, [], splitter.doubt(), relation)
         return outcome
+
+    def _claims(
+        self, remark: Remark, stride: Poly, column: Poly, first: Access, second: Access
+    ) -> list[Claim]:
+        if not column.terms:
+            return [Claim((Reach(stride, first.guard, first.nest),), "!=", remark)]
+        originals = {twin.atom: Poly.of(atom) for atom, twin in self._twins.items() if twin.atom}
+        own = Poly({term: value for term, value in column.terms.items() if originals.keys().isdisjoint(term)})
+        return within_stride(remark, stride, (first, own), (second, (own - column).substitute(originals)))
 
     def _is_same_iteration(self, relation: list[Condition]) -> bool:
         """Whether the relation plainly says so, or is plainly empty."""
@@ -191,7 +205,8 @@ class _Splitter:
         self._may_assume = False
         self._is_within = tester.rows_known.setdefault(tuple(domain), {})
         self._access = access
-        self.assumptions: list[Remark] = []
+        self.assumed: list[tuple[Remark, Poly, Poly]] = []
+        """With the stride, and the difference of columns that is taken to stay within it."""
         self._equations: list[Poly] = []
 
     def equal(self, may_assume: bool) -> list[Condition]:
@@ -219,7 +234,7 @@ class _Splitter:
                 splits + self._constant_split(difference), key=lambda split: -max(map(len, split[0].terms))
             ):
                 if assumption := self._assumption(stride, row, column):
-                    self.assumptions.append(assumption)
+                    self.assumed.append((assumption, stride, column))
                     return all_of((self._is_zero(row), self._is_zero(column)))
         self._equations.append(difference)
         return compare("==", difference, ZERO)
@@ -394,6 +409,18 @@ class _Splitter:
                     "an assert on its range may settle it",
                 )
         return None
+
+
+def within_stride(remark: Remark, stride: Poly, *columns: tuple[Access, Poly]) -> list[Claim]:
+    """That the columns of two accesses differ by less than a stride."""
+    return [
+        Claim(
+            (Reach(stride - 1 - ours, one.guard, one.nest), Reach(theirs, other.guard, other.nest)),
+            ">=",
+            remark,
+        )
+        for (one, ours), (other, theirs) in (columns, columns[::-1])
+    ]
 
 
 def _split(value: Poly, stride: Poly) -> tuple[Poly, Poly]:

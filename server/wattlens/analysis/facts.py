@@ -8,7 +8,7 @@ from functools import cached_property
 
 from wattlens.analysis import run_statement, solver, verdicts
 from wattlens.analysis.conflicts import Tester
-from wattlens.analysis.trace import CallSite, LoopRun, Use
+from wattlens.analysis.trace import CallSite, Claim, LoopRun, Variable
 from wattlens.analysis.verdicts import Judgement
 from wattlens.analysis.work import Work
 from wattlens.ir.nodes import Function
@@ -23,7 +23,7 @@ class Facts:
         self.trace = run_statement.trace(function, pure_functions, followed)
         self.work = Work()
         self._judgements: dict[LoopRun, Judgement] = {}
-        self._movable: dict[tuple[LoopRun, LoopRun], bool] = {}
+        self._movable: dict[tuple[LoopRun, LoopRun], list[Claim] | None] = {}
 
     @cached_property
     def nests(self) -> list[LoopRun]:
@@ -45,24 +45,31 @@ class Facts:
         changed._judgements = {**self._judgements, **judgements}
         return changed
 
-    def can_move_outside(self, loop: LoopRun, around: LoopRun) -> bool:
-        """Whether each iteration of a parallel `loop` can run all of `around` by itself."""
+    def is_live_after(self, variable: Variable, loop: LoopRun) -> bool:
+        return verdicts.is_live_after(variable, loop, self.trace)
+
+    def claims_for_moving(self, loop: LoopRun, around: LoopRun) -> list[Claim] | None:
+        """What it takes for each iteration of a parallel `loop` to run all of `around` by itself; None if it cannot."""
         if (loop, around) not in self._movable:
-            self._movable[loop, around] = self._is_independent_across(loop, around)
+            self._movable[loop, around] = self._claims_for_moving(loop, around)
         return self._movable[loop, around]
 
-    def _is_independent_across(self, loop: LoopRun, around: LoopRun) -> bool:
+    def _claims_for_moving(self, loop: LoopRun, around: LoopRun) -> list[Claim] | None:
         tester = Tester(loop, around)
         between = loop.outer[len(around.outer) :]
         if not all(run.limits for run in between) or any(tester.varies(room) for room, _ in loop.limits):
-            return False
+            return None
         # Each thread repeats what the loops between do, so that may only read and compute.
-        read_marks = {mark for event in around.events if type(event) is Use for mark in event.marks}
-        if any(
-            mark.loop in between and mark.kind == "carried" and mark.variable not in mark.loop.steps
-            for mark in read_marks
-        ):
-            return False
+        for mark in self.trace.read_marks:
+            is_carried = (
+                mark.kind == "carried" and mark.loop in between and mark.variable not in mark.loop.steps
+            )
+            if is_carried or (mark.kind == "left" and mark.loop in (loop, around)):
+                return None
+        written = {access.place.region for access in loop.accesses if access.is_write}
+        if any(around in region.private_in and loop not in region.private_in for region in written):
+            return None
+        claims: list[Claim] = []
         try:
             for region, accesses in verdicts.shared_accesses(around).items():
                 if not any(access.is_write for access in accesses):
@@ -70,9 +77,12 @@ class Facts:
                 if not tester.varying.isdisjoint(region.moves_in) or any(
                     loop not in access.nest for access in accesses
                 ):
-                    return False
-                if any(tester.test(*pair).conflicts for pair in verdicts.pairs_with_a_write(accesses)):
-                    return False
+                    return None
+                for pair in verdicts.pairs_with_a_write(accesses):
+                    outcome = tester.test(*pair)
+                    if outcome.conflicts:
+                        return None
+                    claims += outcome.claims
         except solver.SolverError:
-            return False
-        return True
+            return None
+        return claims

@@ -10,7 +10,7 @@ from wattlens.analysis.arithmetic import unknown_integer
 from wattlens.analysis.memory import Memory, State
 from wattlens.analysis.pointers import Pointers
 from wattlens.analysis.regions import Place, Root
-from wattlens.analysis.trace import HOST_CAN, Event, LoopRun, Obstacle, Operation, Premise, Remark
+from wattlens.analysis.trace import HOST_CAN, Event, LoopRun, Obstacle, Operation, Premise, Reach, Remark
 from wattlens.analysis.values import Value, unknown
 from wattlens.ir.conditions import Condition, compare
 from wattlens.ir.nodes import Expr, Function, Loop, Span, Symbol
@@ -120,9 +120,11 @@ class Machine(Memory):
             if self.may_abandon_call:
                 raise PointlessCallError(Obstacle(remark, self.scope))
 
-    def premise(self, code: str, message: str, span: Span) -> None:
+    def assume_no_wrap(self, message: str, span: Span, *nonnegative: Poly, is_in_test: bool = False) -> None:
         if self.scope:
-            self.events.append(Premise(Remark(code, message, (self.site(span),)), self.scope))
+            remark = Remark("no-wrap", message, (self.site(span),))
+            values = tuple(Reach(value, self.state.guard, self.nest) for value in nonnegative)
+            self.events.append(Premise(remark, self.scope, values, is_in_test))
 
     def jump(self, target: str, span: Span, value: Value = None) -> None:
         self.frame.exits.append(Exit(target, self.state.branch(), span, value))

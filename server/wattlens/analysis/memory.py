@@ -273,7 +273,8 @@ class Memory:
             first = place.subscripts[0]
             name += f"[{first!r}]" if first.constant else ""
             loops = place.loops | version.loops | region.private_in
-            self._interned[identity] = unknown_integer(name, "load", loops, type_, Function(place.subscripts))
+            loaded = Function(place.subscripts, place if version is ON_ENTRY else None)
+            self._interned[identity] = unknown_integer(name, "load", loops, type_, loaded)
         return self._interned[identity]
 
     def _load_pointer(self, place: Place, type_: Pointer, version: Version) -> Address:

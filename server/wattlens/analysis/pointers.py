@@ -39,6 +39,7 @@ class Pointers:
             if key not in self._views:
                 self._views[key] = _like(place, Place(place.region, fixed).loops, len(outer) + 1)
                 self._views[key].pitch = stride
+                self._views[key].origin = Place(place.region, (*place.path[:-1], start))
             return Address(Place(self._views[key], (*outer, row, ZERO)), to)
         return Address(Place(self._view(place, to), (ZERO,)), to)
 
@@ -66,6 +67,7 @@ def _like(place: Place, moves_in: frozenset[Hashable], rows: int) -> Region:
         restrict=base.restrict,
         rows=rows,
         parent=base.parent,
+        origin=place,
     )
 
 

@@ -42,6 +42,8 @@ class Region:
     """The stride in bytes between rows, if they come from address arithmetic and not from a pointer table."""
     parent: Region | None = None
     """The region that its base address was loaded from."""
+    origin: Place | None = None
+    """For another region's memory under another type: where it starts."""
     rotation: tuple[Hashable, Hashable] | None = None
     """(group, member) for buffers that a loop swaps: members of one group are never the same buffer."""
     choice: tuple[Hashable, Region, Region] | None = None
@@ -95,6 +97,13 @@ class Address(NamedTuple):
 
     place: Place
     unit: Type
+
+
+class Gap(NamedTuple):
+    """Defines the number of elements from one base address to another."""
+
+    start: Place
+    end: Place
 
 
 def field_name(owner: str, member: str) -> str:

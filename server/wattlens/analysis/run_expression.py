@@ -11,7 +11,7 @@ from wattlens.analysis.bounds import Bounds
 from wattlens.analysis.machine import Machine
 from wattlens.analysis.memory import field_step
 from wattlens.analysis.pointers import distance
-from wattlens.analysis.regions import ANYTHING, Address, Place
+from wattlens.analysis.regions import ANYTHING, Address, Gap, Place
 from wattlens.analysis.trace import Operation
 from wattlens.analysis.values import NOWHERE, NULL, Record, Value, choose, somewhere_in
 from wattlens.ir import integers
@@ -34,6 +34,7 @@ from wattlens.ir.types import (
     is_integer,
     pointee,
     promoted,
+    same_layout,
 )
 
 _OPAQUE_MESSAGES = {
@@ -191,11 +192,8 @@ def _comparison(machine: Machine, node: ir.Binary) -> Condition:
             and not (is_always_true and node.op[0] in "<>")
         ):
             if not type_.signed and any(value < 0 for side in (left, right) for value in side.terms.values()):
-                machine.premise(
-                    "no-wrap",
-                    f"the unsigned values in {machine.text(node.span)} stay at 0 or above",
-                    node.span,
-                )
+                message = f"the unsigned values in {machine.text(node.span)} stay at 0 or above"
+                machine.assume_no_wrap(message, node.span, left, right, is_in_test=True)
             return compare(node.op, left, right)
         left = machine.arithmetic.convert(left, node.left.type, type_)
         right = machine.arithmetic.convert(right, node.right.type, type_)
@@ -204,22 +202,28 @@ def _comparison(machine: Machine, node: ir.Binary) -> Condition:
     if isinstance(left, Address) and isinstance(right, Address):
         if (apart := distance(left, right)) is not None:
             return compare(node.op, apart, ZERO)
-        if node in machine.never_wraps and (limit := _limit_pointer(machine, node, left, right)) is not None:
-            return limit
+        if node in machine.never_wraps and (apart := _gap(machine, left, right)) is not None:
+            return compare(node.op, apart, ZERO)
     machine.count(_operation(type_, ""))
     return machine.unknown_condition()
 
 
-def _limit_pointer(machine: Machine, node: ir.Binary, left: Address, right: Address) -> Condition | None:
-    """In `p < end`, both point into one array, some fixed number of elements apart when the loop starts."""
+def _gap(machine: Machine, left: Address, right: Address) -> Poly | None:
+    """In `p < end` and `end - p`, both point into one array, some fixed number of elements apart."""
     ends = [address.place.path[-1] for address in (left, right)]
-    if not isinstance(ends[0], Poly) or not isinstance(ends[1], Poly):
+    if (
+        not isinstance(ends[0], Poly)
+        or not isinstance(ends[1], Poly)
+        or not same_layout(left.unit, right.unit)
+    ):
         return None
-    key = tuple(Place(address.place.region, address.place.path[:-1]) for address in (left, right))
-    loops = key[0].loops | key[1].loops
-    if key not in machine.gaps:
-        machine.gaps[key] = unknown_integer(f"{right.place.name}-{left.place.name}", "input", loops, LONG)
-    return compare(node.op, ends[0], ends[1] + machine.gaps[key])
+    one, other = (Place(address.place.region, address.place.path[:-1]) for address in (left, right))
+    if (other, one) in machine.gaps:
+        return ends[0] - ends[1] + machine.gaps[other, one]
+    if (one, other) not in machine.gaps:
+        name, loops = f"{right.place.name}-{left.place.name}", one.loops | other.loops
+        machine.gaps[one, other] = unknown_integer(name, "input", loops, LONG, Gap(one, other))
+    return ends[0] - ends[1] - machine.gaps[one, other]
 
 
 def _operation(type_: Type, suffix: str) -> Operation:
@@ -260,7 +264,10 @@ def _operate(
     (left, left_node), (right, right_node) = first, second
     if isinstance(left, Address):
         if isinstance(right, Address):
-            return distance(left, right)
+            apart = distance(left, right)
+            if apart is None and (gap := _gap(machine, right, left)) is not None:
+                return -gap
+            return apart
         offset = right if isinstance(right, Poly) else machine.unknown_of(LONG, span)
         assert isinstance(offset, Poly)
         unit = pointee(left_node.type)
@@ -274,7 +281,7 @@ def _operate(
         if op in ("*", "<<") and not type_.signed and type_.bits == 32 and _follows_counters(result):
             if _surely_wraps(machine, result):
                 return machine.arithmetic.function(op, type_, left, right)
-            machine.premise("no-wrap", f"{machine.text(span)} fits in 32 bits", span)
+            machine.assume_no_wrap(f"{machine.text(span)} fits in 32 bits", span, -result + ((1 << 32) - 1))
         if op in ("/", "%") and right.constant is None:
             machine.count("int_div", bool(machine.nest and machine.nest[-1] in result.loops))
         elif not _follows_counters(result) and machine.nest and machine.nest[-1] in result.loops:
@@ -317,8 +324,10 @@ def _assign_to(machine: Machine, node: ir.Assign) -> tuple[Place, Value]:
         value = _operate(machine, node.op, (old, target), (value, node.value), source, node.span)
     if node not in machine.never_wraps:
         value = convert(machine, value, source, target.type, node.span)
-    elif node in machine.may_wrap:
-        machine.premise("no-wrap", f"the loop's bound fits in the type of {place.name}", node.span)
+    elif node in machine.may_wrap and isinstance(value, Poly) and is_integer(target.type):
+        least, most = integers.limits(target.type)
+        message = f"the loop's bound fits in the type of {place.name}"
+        machine.assume_no_wrap(message, node.span, value - least, -value + most)
     machine.write(place, value, target.type, site, update)
     return place, old if node.yields_old else value
 

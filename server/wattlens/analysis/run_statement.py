@@ -31,8 +31,10 @@ def trace(function: Function, pure_functions: Collection[str] = (), followed: Co
     """Raises BudgetSpentError for a function that is too much work."""
     machine = Machine(function, pure_functions, followed)
     _declare_parameters(machine, function, "entry")
+    inputs = {region.symbol: cell.value for region, cell in machine.state.cells.items() if region.symbol}
     execute(machine, function.body)
-    return Trace(function, machine.events + machine.detached, machine.loops, machine.entered_texts)
+    passed = {symbol: value for symbol, value in inputs.items() if isinstance(value, Poly | Address)}
+    return Trace(function, machine.events + machine.detached, machine.loops, machine.entered_texts, passed)
 
 
 def _declare_parameters(machine: Machine, function: Function, kind: Literal["entry", "later"]) -> None:
@@ -318,6 +320,7 @@ def _lambda_body(machine: Machine, node: ir.LambdaBody) -> None:
 
 _EXECUTORS: dict[type, Callable[[Machine, Any], None]] = {
     ir.Block: _block,
+    ir.Declaration: _block,
     ir.Declare: _declare,
     ir.Evaluate: _evaluate,
     ir.If: _if,

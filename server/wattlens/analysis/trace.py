@@ -6,9 +6,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from wattlens.analysis.regions import Place, Region, Shape
+from wattlens.analysis.regions import Address, Place, Region, Shape
 from wattlens.ir.conditions import TRUE, Condition
-from wattlens.ir.nodes import Function, Loop, Span
+from wattlens.ir.nodes import Function, Loop, Span, Symbol
 from wattlens.ir.poly import NO_LOOPS, Atom, Loops, Poly
 from wattlens.ir.types import Type
 
@@ -26,6 +26,22 @@ class Remark(NamedTuple):
     spans: tuple[Span, ...] = ()
     sizes: tuple[str, ...] = ()
     """For an assumption about a stride, the sizes in that stride."""
+
+
+class Reach(NamedTuple):
+    """The values that a polynomial takes in the iterations of some loops that pass a guard."""
+
+    value: Poly
+    guard: Guard
+    nest: tuple[LoopRun, ...]
+
+
+class Claim(NamedTuple):
+    """An assumption in a form that a port can check: any sum of one value of each part compares so with 0."""
+
+    parts: tuple[Reach, ...]
+    op: Literal[">=", "!="]
+    remark: Remark
 
 
 class Variable(NamedTuple):
@@ -85,6 +101,10 @@ class Premise:
 
     remark: Remark
     loops: Loops
+    nonnegative: tuple[Reach, ...]
+    """It holds if none of these is ever below 0."""
+    is_in_test: bool
+    """It comes from the innermost loop's test, which also runs once more than the body."""
 
 
 @dataclass(slots=True, eq=False)
@@ -172,6 +192,8 @@ class Trace:
     """The outermost ones."""
     entered: set[str]
     """The texts of the functions whose bodies it rests on."""
+    inputs: dict[Symbol, Poly | Address]
+    """What the integer and pointer parameters hold on entry."""
 
     def __post_init__(self) -> None:
         self.read_marks = {mark for event in self.events if type(event) is Use for mark in event.marks}

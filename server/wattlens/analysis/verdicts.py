@@ -9,7 +9,18 @@ from itertools import combinations
 from wattlens.analysis import scratch, solver
 from wattlens.analysis.conflicts import Outcome, Tester, is_free
 from wattlens.analysis.regions import Place, Region, could_overlap_unseen, may_share, shared_steps
-from wattlens.analysis.trace import Access, LoopRun, Mark, Obstacle, Premise, Remark, Trace, Use, Variable
+from wattlens.analysis.trace import (
+    Access,
+    Claim,
+    LoopRun,
+    Mark,
+    Obstacle,
+    Premise,
+    Remark,
+    Trace,
+    Use,
+    Variable,
+)
 from wattlens.findings import Verdict
 from wattlens.ir.conditions import compare
 from wattlens.ir.poly import ZERO, Poly
@@ -27,6 +38,8 @@ class Judgement:
     dependences: list[Remark] = field(default_factory=list)
     doubts: list[Remark] = field(default_factory=list)
     assumptions: list[Remark] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    """The assumptions about strides again, to be checked."""
     reduced: dict[str, Remark] = field(default_factory=dict)
     """By the name of the variable or array."""
     reduced_arrays: set[Region] = field(default_factory=set)
@@ -102,7 +115,7 @@ def _judge_variables(loop: LoopRun, trace: Trace, judgement: Judgement) -> None:
             judgement.reduced[name] = _reduction(name, update, writes[0].span)
         elif variable in loop.steps:
             continue
-        elif any(use.update == "?" for use in writes) and (read or _is_live_after(variable, loop, trace)):
+        elif any(use.update == "?" for use in writes) and (read or is_live_after(variable, loop, trace)):
             message = f"{name} may be changed through a pointer; using it directly would settle it"
             judgement.doubts.append(Remark("overlap", message, (writes[0].span,)))
         elif read and isinstance(read.type, Unresolved):
@@ -113,7 +126,7 @@ def _judge_variables(loop: LoopRun, trace: Trace, judgement: Judgement) -> None:
         elif read:
             message = f"{name} carries a value from one iteration to the next"
             judgement.dependences.append(Remark("carried-scalar", message, (writes[-1].span, read.span)))
-        elif _is_set_alike(variable, writes, loop) or not _is_live_after(variable, loop, trace):
+        elif _is_set_alike(variable, writes, loop) or not is_live_after(variable, loop, trace):
             judgement.private.append(variable)
         elif update:
             judgement.reduced[name] = _reduction(name, update, writes[0].span)
@@ -136,7 +149,7 @@ def _is_set_alike(variable: Variable, writes: list[Use], loop: LoopRun) -> bool:
     )
 
 
-def _is_live_after(variable: Variable, loop: LoopRun, trace: Trace) -> bool:
+def is_live_after(variable: Variable, loop: LoopRun, trace: Trace) -> bool:
     return (
         any(root.kind != "local" for root in variable.region.roots)
         or Mark("left", loop, variable) in trace.read_marks
@@ -196,6 +209,7 @@ def _judge_region(accesses: list[Access], tester: Tester, trace: Trace, judgemen
         else:
             outcome = outcomes[key] = tester.test(write, other)
         found.assumptions += outcome.assumptions
+        found.claims += outcome.claims
         if not outcome.conflicts:
             continue
         if is_update:
@@ -217,6 +231,7 @@ def _judge_region(accesses: list[Access], tester: Tester, trace: Trace, judgemen
     _judge_rows(accesses, tester, found)
     judgement.doubts += found.doubts
     judgement.assumptions += found.assumptions
+    judgement.claims += found.claims
     judgement.reduced.update(found.reduced)
     judgement.reduced_arrays |= found.reduced_arrays
     judgement.scratch += found.scratch
@@ -302,13 +317,13 @@ def _shown(event: Access | Use) -> str:
 
 def _may_alias(first: list[Access | Use], second: list[Access | Use]) -> bool:
     return any(
-        _types_alias(one, other)
+        types_alias(one, other)
         for one in {event.type for event in first}
         for other in {event.type for event in second}
     )
 
 
-def _types_alias(one: Type, other: Type) -> bool:
+def types_alias(one: Type, other: Type) -> bool:
     """C lets only a character type reach an object of another type."""
     if any(is_integer(type_) and type_.bits == 8 for type_ in (one, other)):
         return True

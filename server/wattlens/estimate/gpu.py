@@ -15,7 +15,7 @@ from wattlens.analysis.work import Stream
 from wattlens.estimate.device import Device
 from wattlens.estimate.scale import Scale
 from wattlens.findings import Bound
-from wattlens.plan.kernels import Kernel
+from wattlens.plan.threads import Kernel
 
 _WARP = 32
 _SECTOR_BYTES = 32
@@ -41,12 +41,9 @@ class KernelCost(NamedTuple):
 
 def kernel_cost(kernel: Kernel, scale: Scale, device: Device) -> KernelCost:
     threads = max(1.0, prod(scale.trips(loop) for loop in kernel.threads))
-    # The port gives neighbouring threads to whichever loop makes their accesses coalesce best.
-    wide: list[LoopRun | None] = [loop for loop in kernel.threads if scale.trips(loop) >= _WARP / 2]
-    costs = (
-        _cost(kernel, along, threads, scale, device) for along in wide or [*kernel.threads[-1:]] or [None]
-    )
-    return min(costs, key=lambda cost: cost.seconds)
+    # A warp that a short loop cannot fill spills over into the next one.
+    wide = (loop for loop in kernel.axes if scale.trips(loop) >= _WARP / 2)
+    return _cost(kernel, next(wide, next(iter(kernel.axes), None)), threads, scale, device)
 
 
 def _cost(kernel: Kernel, along: LoopRun | None, threads: float, scale: Scale, device: Device) -> KernelCost:

@@ -43,6 +43,8 @@ class Function(NamedTuple):
     """Some function of `arguments`, such as the contents of an array at a subscript."""
 
     arguments: tuple[Poly, ...]
+    source: object = None
+    """An operator and its type; or the place that is loaded, if nothing has written there yet."""
 
 
 def compare(op: str, left: Poly, right: Poly) -> Condition:
@@ -114,7 +116,7 @@ def operands(atom: Atom) -> set[Atom]:
             return dividend.atoms | divisor.atoms
         case Choice(condition, then, otherwise):
             return condition_atoms(condition) | then.atoms | otherwise.atoms
-        case Function(arguments):
+        case Function(arguments, _):
             return {operand for argument in arguments for operand in argument.atoms}
     return set()
 

@@ -45,3 +45,11 @@ def wrap(value: int, type_: Scalar) -> int:
         return int(value != 0)
     half = 1 << (type_.bits - 1) if type_.signed else 0
     return (value + half) % (1 << type_.bits) - half
+
+
+def limits(type_: Scalar) -> tuple[int, int]:
+    """The least and the largest value."""
+    if type_.kind == "bool":
+        return 0, 1
+    least = -(1 << (type_.bits - 1)) if type_.signed else 0
+    return least, least + (1 << type_.bits) - 1

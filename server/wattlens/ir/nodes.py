@@ -33,6 +33,8 @@ class Symbol:
     """A global or static whose initialiser points at other variables."""
     linkage: str = ""
     """Equal for the declarations of one global in different files."""
+    declared_length: int | None = None
+    """The 256 of a parameter `int h[256]`. C does not hold callers to it."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -155,6 +157,11 @@ class Block(Stmt):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Declaration(Block):
+    """One declaration as written. It opens no scope, and a name that is folded to a constant has no statement."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Declare(Stmt):
     symbol: Symbol
     value: Expr | None
@@ -222,6 +229,8 @@ class Function:
     """It stands in for a library's function; the user did not write it."""
     interface: object = None
     """Tells it from its overloads, and stays the same when only its body is edited."""
+    origin: object = field(default=None, repr=False)
+    """What `source` made it from."""
 
     @cached_property
     def body(self) -> Stmt:
@@ -244,6 +253,7 @@ _CHILDREN: dict[type, Callable[..., tuple[Node | None, ...]]] = {
     Aggregate: lambda node: tuple(item for _, item in node.items),
     Sequence: lambda node: (*node.statements, node.result),
     Block: lambda node: node.statements,
+    Declaration: lambda node: node.statements,
     Declare: lambda node: (node.value,),
     Evaluate: lambda node: (node.expression,),
     If: lambda node: (node.condition, node.then, node.otherwise),

@@ -17,6 +17,8 @@ class Scalar:
     bits: int
     signed: bool = True
     volatile: bool = False
+    spelling: str = field(default="", compare=False)
+    """As declared, where C++ tells it from others of its size: `long long`, or "enum" and a name."""
 
 
 @dataclass(frozen=True, slots=True)

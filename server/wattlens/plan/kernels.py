@@ -3,30 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from wattlens.analysis.facts import Facts
-from wattlens.analysis.regions import Region, may_share
-from wattlens.analysis.trace import HOST_CAN, Access, LoopRun, Obstacle, Variable
+from wattlens.analysis.regions import may_share
+from wattlens.analysis.trace import HOST_CAN, Access, LoopRun, Obstacle
 from wattlens.analysis.work import ArrayUse
-
-
-@dataclass(eq=False)
-class Kernel:
-    """Launched once for each run of `root`."""
-
-    root: LoopRun
-    threads: tuple[LoopRun, ...]
-    """One thread for each combination of their iterations. With none, one thread does it all."""
-    bodies: list[LoopRun]
-    """The loops whose own statements it runs; those not in `threads` run in order within a thread."""
-    private: list[Variable] = field(default_factory=list)
-    scratch: list[Region] = field(default_factory=list)
-    reduced: list[str] = field(default_factory=list)
-    """Summed up across threads in a second step."""
-    atomic: set[Region] = field(default_factory=set)
-    is_whole: bool = True
-    """False if it is just the statements between `root`'s inner loops, and so is launched in each iteration."""
+from wattlens.plan.threads import Kernel, kernels_of
 
 
 @dataclass(eq=False)
@@ -87,100 +70,12 @@ def _can_drive(loop: LoopRun) -> bool:
 
 
 def _place(loop: LoopRun, facts: Facts, kernels: list[Kernel], host: list[LoopRun]) -> None:
-    judgement = facts.judgement(loop)
-    inner_threads = _movable_inside(loop, facts)
-    if judgement.verdict == "parallel" or (judgement.is_safe and not inner_threads):
-        by_threads: dict[tuple[LoopRun, ...], Kernel] = {}
-        _spread(loop, loop, (loop,), facts, by_threads)
-        kernels += by_threads.values()
-    elif inner_threads:
-        by_threads = {}
-        _spread(inner_threads, loop, (inner_threads,), facts, by_threads)
-        next(iter(by_threads.values())).bodies[:0] = inner_threads.outer[len(loop.outer) :]
-        kernels += by_threads.values()
+    if found := kernels_of(loop, facts):
+        kernels += found
     else:
         host.append(loop)
         for inner in loop.inner:
             _place(inner, facts, kernels, host)
-
-
-def _movable_inside(loop: LoopRun, facts: Facts) -> LoopRun | None:
-    """A parallel loop, deeper in a loop that is not, that can be turned to the outside."""
-    inner = loop
-    while facts.judgement(inner).verdict != "parallel" and len(inner.inner) == 1:
-        inner = inner.inner[0]
-    is_found = inner is not loop and facts.judgement(inner).verdict == "parallel"
-    return inner if is_found and _has_no_obstacle(loop) and facts.can_move_outside(inner, loop) else None
-
-
-def _has_no_obstacle(loop: LoopRun) -> bool:
-    return not any(type(event) is Obstacle and loop in event.loops for event in loop.events)
-
-
-def _spread(
-    loop: LoopRun,
-    root: LoopRun,
-    threads: tuple[LoopRun, ...],
-    facts: Facts,
-    kernels: dict[tuple[LoopRun, ...], Kernel],
-) -> None:
-    """Gives threads to every loop under `loop` that can have them. Each set of threads is one kernel."""
-    judgement = facts.judgement(loop)
-    before = len(kernels)
-    deeper = [(inner, _threads_under(inner, threads, facts)) for inner in loop.inner]
-    for _inner, (thread, between) in deeper:
-        if thread:
-            _spread(thread, root, (*threads, thread), facts, kernels)
-            list(kernels.values())[-1].bodies[:0] = between
-    staying = [run for inner, (thread, _) in deeper if not thread for run in inner.nest()]
-    stores = any(stream.stores for stream in facts.work.streams(loop))
-    if staying or stores or len(kernels) == before:
-        kernels[threads] = Kernel(root, threads, [loop, *staying])
-    else:
-        # It only sets up values for the loops in it, and their threads can do that themselves.
-        list(kernels.values())[before].bodies.insert(0, loop)
-    for kernel in list(kernels.values())[before:]:
-        kernel.private += judgement.private
-        kernel.scratch += judgement.scratch
-        kernel.atomic |= judgement.reduced_arrays
-        kernel.reduced += [name for name in judgement.reduced if name not in kernel.reduced]
-
-
-def _threads_under(
-    loop: LoopRun, threads: tuple[LoopRun, ...], facts: Facts
-) -> tuple[LoopRun | None, list[LoopRun]]:
-    """The next loop to get threads at or under `loop`, and the loops that it is moved out of."""
-    parent, judgement = facts.judgement(threads[-1]), facts.judgement(loop)
-    shares_a_thread = parent.scratch or any(
-        threads[-1] in access.place.region.private_in for access in loop.accesses
-    )
-    if shares_a_thread or any(
-        threads[0] in room.loops and not _is_triangular(loop) for room, _ in loop.limits
-    ):
-        return None, []
-    if judgement.verdict == "parallel" or (
-        judgement.is_safe
-        and parent.reduced
-        and judgement.reduced.keys() <= parent.reduced.keys()
-        and len(threads[-1].inner) == 1
-        and not _has_accumulator(loop, facts)
-    ):
-        return loop, []
-    moved = _movable_inside(loop, facts)
-    return (moved, list(moved.outer[len(loop.outer) :])) if moved else (None, [])
-
-
-def _is_triangular(loop: LoopRun) -> bool:
-    return all(
-        atom.kind in ("counter", "derived") or not atom.loops
-        for room, _ in loop.limits
-        for atom in room.atoms
-    )
-
-
-def _has_accumulator(loop: LoopRun, facts: Facts) -> bool:
-    """An element that one thread can keep in a register for the whole loop."""
-    return any(stream.stores and not stream.moves_in(loop) for stream in facts.work.all_streams(loop))
 
 
 def joined(plans: Sequence[Plan]) -> Plan:

@@ -69,6 +69,9 @@ def declare_parameters(nodes: list[Node], context: Context) -> list[Symbol]:
             type_ = Unresolved(context.source(node))
         if type_ != VOID:
             symbols.append(Symbol(name_text, type_, "parameter"))
+            if declarator is not None and declarator.type == "array_declarator":
+                declared = lower_type.declared_type(node, declarator, context)
+                symbols[-1].declared_length = getattr(declared, "length", None)
             context.declare(name_text, symbols[-1])
     return symbols
 
@@ -135,6 +138,7 @@ def _lower(entry: Entry, context: Context) -> Function:
         has_loops=body is not None and entry.outline.contains_loops(body),
         modelled=entry.outline.modelled,
         interface=entry.interface,
+        origin=entry,
     )
 
 

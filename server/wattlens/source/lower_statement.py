@@ -106,7 +106,7 @@ def _declaration(node: Node, context: Context) -> Stmt:
     statements: list[Stmt] = []
     for declarator in node.children_by_field_name("declarator"):
         statements += _declare(node, declarator, declarator.child_by_field_name("value"), context)
-    return ir.Block(span(node), tuple(statements))
+    return ir.Declaration(span(node), tuple(statements))
 
 
 def _declare(node: Node, declarator: Node, value: Node | None, context: Context) -> list[Stmt]:

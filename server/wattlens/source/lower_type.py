@@ -250,6 +250,8 @@ def named_type(entry: Entry, context: Context, arguments: Sequence[Meaning]) -> 
         type_ = declared_type(entry.node, entry.declarator, context)
         if isinstance(type_, Struct) and type_.name.startswith("("):
             type_.name = entry.name
+        if isinstance(type_, Scalar) and type_.spelling == "enum ":
+            type_ = replace(type_, spelling="enum " + "::".join((*entry.namespace, entry.name)))
         return type_
     descriptor = entry.node.child_by_field_name("type")
     return described_type(descriptor, context) if descriptor else UNRESOLVED
@@ -257,14 +259,18 @@ def named_type(entry: Entry, context: Context, arguments: Sequence[Meaning]) -> 
 
 def _enum(node: Node, context: Context) -> Type:
     base = node.child_by_field_name("base") or node.child_by_field_name("underlying_type")
-    return specified_type(base, context) if base else INT
+    type_, name = specified_type(base, context) if base else INT, node.child_by_field_name("name")
+    spelling = "enum " + ("::".join((*context.namespace, context.source(name))) if name else "")
+    return replace(type_, spelling=spelling) if isinstance(type_, Scalar) else type_
 
 
 def _sized(words: list[str]) -> Type:
     if "double" in words:
         return replace(DOUBLE, name="long double")
     bits = 8 if "char" in words else 16 if "short" in words else 64 if "long" in words else 32
-    return BUILTIN_TYPES[f"{'u' if 'unsigned' in words else ''}int{bits}_t"]
+    type_ = BUILTIN_TYPES[f"{'u' if 'unsigned' in words else ''}int{bits}_t"]
+    assert isinstance(type_, Scalar)
+    return replace(type_, spelling=" ".join(word for word in words if word not in ("const", "volatile")))
 
 
 def _struct(entry: Entry, context: Context, arguments: list[Meaning]) -> Type:

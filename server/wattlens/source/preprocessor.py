@@ -51,6 +51,8 @@ class Expanded:
     problems: list[Note] = field(default_factory=list)
     missing: list[tuple[str, int]] = field(default_factory=list)
     """Project headers that were not found, by the offset of the directive that led to them."""
+    system_headers: list[str] = field(default_factory=list)
+    """Those that its own directives name and that are not read, with their brackets or quotes."""
     undecided: list[tuple[int, str]] = field(default_factory=list)
     """Conditionals on a macro that a missing header or the device compiler may define, by offset in `text`."""
     stamps: dict[str, Stamp | None] = field(default_factory=dict)
@@ -84,7 +86,7 @@ class Preprocessor:
         self._counter = 0
         self._depth = 0
         definitions = [*predefined_macros(language), *(["_OPENMP 201511"] if flags.openmp else [])]
-        for define in (*definitions, *map(_as_directive, flags.defines)):
+        for define in (*definitions, *map(as_directive, flags.defines)):
             if define.startswith("-"):
                 self._macros.pop(define[1:], None)
             elif macro := _macro(define):
@@ -295,6 +297,8 @@ class Preprocessor:
             name = _HEADER_NAME.match(operand)
             if name and name[1] and not name[1].startswith(_MODELLED_HEADERS):
                 result.missing.append((name[1], start))
+            elif name:
+                result.system_headers.append(name[0].strip())
             if inside_code:
                 # Code is missing here; a syntax error keeps the loops around it from a verdict.
                 result.map.add(" @ ", start, end)
@@ -371,7 +375,7 @@ def _once_mark(path: str) -> str:
     return f"<once {os.path.abspath(path)}>"
 
 
-def _as_directive(define: str) -> str:
+def as_directive(define: str) -> str:
     name, equals, value = define.partition("=")
     return name if name.startswith("-") else f"{name} {value if equals else 1}"
 

@@ -3,8 +3,19 @@
 from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 from wattlens.findings import Location
+
+
+class Stretch(NamedTuple):
+    """`start` to `end` of the expanded text, made from `first` to `last` of the original."""
+
+    start: int
+    end: int
+    first: int
+    last: int
+    is_macro: bool
 
 
 class SourceMap:
@@ -30,6 +41,17 @@ class SourceMap:
         first, first_use_end = self._origin(start)
         last, last_use_end = self._origin(max(start, end - 1))
         return first, max(last_use_end or last + 1, first_use_end or first + 1)
+
+    def stretches(self) -> list[Stretch]:
+        """The expanded text, cut into macro uses and what lies between them."""
+        found: list[Stretch] = []
+        for start, (origin, use_end), piece in zip(self._starts, self._origins, self.pieces, strict=True):
+            if found and found[-1].is_macro and found[-1].first <= origin < found[-1].last:
+                found[-1] = found[-1]._replace(end=start + len(piece))
+            else:
+                last = use_end or origin + len(piece)
+                found.append(Stretch(start, start + len(piece), origin, last, use_end is not None))
+        return found
 
     def made_by_macro(self, offset: int) -> bool:
         return self._origin(offset)[1] is not None

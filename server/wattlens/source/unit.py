@@ -102,6 +102,11 @@ class Unit:
             for one in placed:
                 yield one.outline
 
+    def files(self) -> Iterator[tuple[Expanded, list[Placed]]]:
+        """Its headers, in the order in which they end, and then itself."""
+        for file in dict.fromkeys(self.expanded.with_headers()):
+            yield file, self.placed if file is self.expanded else file.parsed[0] if file.parsed else []
+
     def lower(self, definition: Definition) -> Function:
         return lower_function.definition(definition.entry, self.resolver)
 

@@ -1,0 +1,1 @@
+"""A kernel plan to code. `porting.py` is the way in."""

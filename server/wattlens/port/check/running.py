@@ -1,0 +1,143 @@
+"""Builds a harness on this machine and runs it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wattlens.port.check.harness import TRIALS_FILE, Harness
+from wattlens.port.check.toolchains import EXACT, Toolchain, compiler
+from wattlens.port.porting import Draft
+
+_BUILD_SECONDS, _RUN_SECONDS = 300, 600
+_LAUNCH = re.compile(r"(\w+)\s*<<<(.*?)>>>", re.DOTALL)
+# The user's declarations may name functions that the loop never calls; the linker drops them.
+_SUBJECT = (
+    *EXACT,
+    "-ffunction-sections",
+    "-fdata-sections",
+    "-fsanitize=bounds",
+    "-fsanitize-undefined-trap-on-error",
+)
+
+
+class BuildError(Exception):
+    def __init__(self, is_port: bool, output: str) -> None:
+        super().__init__(output)
+        self.is_port, self.output = is_port, output
+
+
+class Run(NamedTuple):
+    records: list[dict[str, Any]]
+    """The driver's, in order."""
+    status: int | None
+    """None if it ran out of time."""
+    errors: str
+
+
+def emulated(cuda: str) -> str:
+    """CUDA as C++ for the emulation header."""
+    return _LAUNCH.sub(r"wattlens_emulation::launch(\1, \2)", cuda)
+
+
+def build(harness: Harness, draft: Draft, tools: Toolchain, folder: Path) -> None:
+    """Raises BuildError."""
+    port = draft.port.code.name
+    texts = {
+        **harness.files,
+        **({"emulated.cpp": emulated(harness.files[port])} if tools.is_emulated else {}),
+    }
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+    uses_opencv = any("opencv2/" in harness.files[name] for name in harness.subjects)
+    includes = [f"-I{path}" for path in draft.selection.unit.flags.include_dirs]
+    includes += _package_flags("--cflags") or ["-I/usr/include/opencv4"] if uses_opencv else []
+    steps = [(True, [*tools.compile, "-c", "emulated.cpp" if tools.is_emulated else port, "-o", "port.o"])]
+    steps += [(True, [*tools.also_compile, "-c", port, "-o", "real.o"])] * bool(tools.also_compile)
+    steps += [
+        (False, [compiler(cpp=False), "-std=gnu11", *EXACT, "-c", name]) for name in ("driver.c", "layout.c")
+    ]
+    for name in harness.subjects:
+        is_cpp = name.endswith(".cpp")
+        standard = "-std=gnu++20" if "<span>" in harness.files[name] else "-std=gnu++17"
+        language = (standard, "-fno-access-control", "-fpermissive") if is_cpp else ("-fgnu89-inline",)
+        steps.append((False, [compiler(is_cpp), *_SUBJECT, *language, "-Iemulation", *includes, "-c", name]))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda step: _run_step(step[1], folder, step[0]), steps))
+    has_cpp = any(name.endswith(".cpp") for name in harness.subjects)
+    objects = [
+        "port.o",
+        "driver.o",
+        "layout.o",
+        *(f"{name.partition('.')[0]}.o" for name in harness.subjects),
+    ]
+    libraries = [*tools.libraries, *["-lstdc++"] * has_cpp, "-lm"]
+    libraries += [*_package_flags("--libs-only-L"), "-lopencv_core"] if uses_opencv else []
+    dropping = ["-Xlinker", "-dead_strip" if sys.platform == "darwin" else "--gc-sections"]
+    _run_step(
+        [*(tools.link or [compiler(cpp=False)]), *objects, *dropping, "-o", "check", *libraries],
+        folder,
+        False,
+    )
+
+
+def _package_flags(kind: str) -> list[str]:
+    try:
+        return shlex.split(
+            subprocess.run(
+                ["pkg-config", kind, "opencv4"], capture_output=True, text=True, check=False
+            ).stdout
+        )
+    except OSError:
+        return []
+
+
+def _run_step(command: Sequence[str], folder: Path, is_port: bool) -> None:
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_BUILD_SECONDS,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise BuildError(False, str(error)) from error
+    if done.returncode:
+        raise BuildError(is_port, (done.stderr or done.stdout).strip())
+
+
+def run(tools: Toolchain, folder: Path) -> Run:
+    results = folder / "results.jsonl"
+    status: int | None
+    try:
+        done = subprocess.run(
+            [*tools.launcher, "./check", TRIALS_FILE, results.name],
+            cwd=folder,
+            env={**os.environ, **tools.environment},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            timeout=_RUN_SECONDS,
+            check=False,
+        )
+        status, errors = done.returncode, done.stderr
+    except subprocess.TimeoutExpired as expired:
+        status, errors = None, expired.stderr or b""
+    lines = results.read_text(encoding="utf-8").splitlines() if results.exists() else []
+    return Run(
+        [json.loads(line) for line in lines if line.endswith("}")],
+        status,
+        errors.decode(errors="replace").strip(),
+    )

@@ -1,0 +1,298 @@
+/* Runs the original loop and its port on the same inputs, and compares all their memory.
+ *
+ * Usage: driver TRIALS RESULTS. A line of TRIALS is: case, whether it may change nothing, tolerance, and for
+ * each slot the least and largest real, the least and largest integer, and whether the integers rise.
+ * Trials of one case are alternatives, tried until one tells something. RESULTS gets a line of JSON for each.
+ */
+#define _DEFAULT_SOURCE
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "harness.h"
+
+/* Address space on each side of an array's start. Only the pages that are touched take memory. */
+#define REACH_BYTES (1L << 28)
+#define MARGIN_BYTES 512
+#define INDEX_WINDOW (1L << 19)
+#define MOST_SLOTS 512
+#define RUNS_FOR_A_CASE 5
+#define SECONDS_FOR_THE_ORIGINAL 20
+
+typedef struct {
+    double least, largest;
+    long least_whole, largest_whole;
+    int rises;
+} recipe;
+
+typedef struct {
+    double error; /* In units of the tolerance; above 1 is a mismatch. */
+    double relative;
+    int slot;
+    long element;
+    double expected, found;
+} difference;
+
+static recipe recipes[MOST_SLOTS];
+static char *reserved[MOST_SLOTS], *before[MOST_SLOTS], *expected[MOST_SLOTS];
+static long trial;
+static sigjmp_buf escape;
+static const int SIGNALS[] = {SIGFPE, SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGABRT, SIGALRM};
+#define SIGNAL_COUNT ((int)(sizeof SIGNALS / sizeof *SIGNALS))
+
+static uint64_t mixed(uint64_t x)
+{
+    x = (x ^ (x >> 31)) * 0x9e3779b97f4a7c15u;
+    x = (x ^ (x >> 29)) * 0xd6e8feb86659fd93u;
+    return x ^ (x >> 32);
+}
+
+static void store(char *at, const check_field *field, double real, long whole)
+{
+    const float narrow = (float)real;
+    whole = field->kind == 'b' ? whole & 1 : whole;
+    /* Every supported machine is little-endian. */
+    memcpy(at, field->kind != 'f' ? (void *)&whole : field->bytes == 4 ? (void *)&narrow : (void *)&real, field->bytes);
+}
+
+static double load(const char *at, const check_field *field)
+{
+    union { float f; double d; uint64_t u; } value = {0};
+    value.u = 0;
+    memcpy(&value, at, field->bytes);
+    if (field->kind == 'f')
+        return field->bytes == 4 ? value.f : value.d;
+    const int unused = 64 - 8 * field->bytes;
+    return field->kind == 'i' ? (double)((int64_t)(value.u << unused) >> unused) : (double)value.u;
+}
+
+/* An element's value depends only on its position, so filling a wider range changes nothing. */
+static void fill(int number, wattlens_range range, int is_nudged)
+{
+    const check_slot *slot = &check_slots[number];
+    const recipe *how = &recipes[number];
+    const uint64_t span = (uint64_t)(how->largest_whole - how->least_whole) + 1;
+    for (long element = range.first; element <= range.last; element++)
+        for (int f = 0; f < slot->field_count; f++) {
+            const check_field *field = &slot->fields[f];
+            const uint64_t bits = mixed(mixed(mixed(trial * MOST_SLOTS + number + 1) + element) + f);
+            double real = how->least + (how->largest - how->least) * (double)(bits >> 11) / (double)(1L << 53);
+            if (is_nudged)
+                real *= 1 + (bits & 1 ? 1 : -1) * (field->bytes == 4 ? FLT_EPSILON : DBL_EPSILON);
+            const long whole = how->least_whole + (long)((bits >> 8) % span) + (how->rises ? element * (long)span : 0);
+            store(slot->base + element * slot->element_bytes + field->offset, field, real, whole);
+        }
+}
+
+static wattlens_range watched(const check_slot *slot)
+{
+    wattlens_range range = {0, 0};
+    const long margin = slot->is_array ? MARGIN_BYTES / slot->element_bytes + 1 : 0;
+    if (slot->follows >= 0)
+        return wattlens_nothing();
+    if (wattlens_length(slot->used))
+        range = slot->used;
+    range.first -= margin;
+    range.last += margin;
+    return range;
+}
+
+static void fill_all(int is_nudged)
+{
+    for (int i = 0; i < check_slot_count; i++)
+        fill(i, watched(&check_slots[i]), is_nudged);
+}
+
+static void save(char **copies)
+{
+    for (int i = 0; i < check_slot_count; i++) {
+        const check_slot *slot = &check_slots[i];
+        const long bytes = wattlens_length(watched(slot)) * slot->element_bytes;
+        if (!(copies[i] = realloc(copies[i], bytes + 1)))
+            exit(2);
+        if (bytes)
+            memcpy(copies[i], slot->base + watched(slot).first * slot->element_bytes, bytes);
+    }
+}
+
+static int lay_out(void)
+{
+    const wattlens_range one = {0, 0}, window = {-1024, INDEX_WINDOW};
+    for (int i = 0; i < check_slot_count; i++) {
+        check_slot *slot = &check_slots[i];
+        const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (reserved[i] ? MAP_FIXED : 0);
+        const long reach = slot->is_array ? REACH_BYTES : 4096;
+        if ((reserved[i] = mmap(reserved[i], 2 * reach, PROT_READ | PROT_WRITE, flags, -1, 0)) == MAP_FAILED)
+            exit(2);
+        slot->base = reserved[i] + reach;
+        slot->used = wattlens_nothing();
+        if (!slot->is_array || slot->is_index)
+            fill(i, slot->is_array ? window : one, 0);
+    }
+    for (check_slot *slot = check_slots; slot < check_slots + check_slot_count; slot++)
+        if (slot->follows >= 0)
+            slot->base = check_slots[slot->follows].base + recipes[slot - check_slots].least_whole * slot->element_bytes;
+    if (!check_layout(check_slots))
+        return 0;
+    for (check_slot *slot = check_slots; slot < check_slots + check_slot_count; slot++) {
+        const wattlens_range used = slot->used;
+        const long most = slot->is_index ? INDEX_WINDOW : (REACH_BYTES - 2 * MARGIN_BYTES) / slot->element_bytes - 2;
+        const int is_outside = (slot->length && used.first < 0) || (slot->length > 0 && used.last >= slot->length);
+        if (wattlens_length(used) && (is_outside || used.first < (slot->is_index ? window.first : -most) || used.last > most))
+            return 0;
+        if (slot->length)
+            wattlens_include(&slot->used, 0, slot->length > 0 ? slot->length - 1 : used.last);
+    }
+    return 1;
+}
+
+static int run(int is_port)
+{
+    void *bases[MOST_SLOTS];
+    long lengths[MOST_SLOTS];
+    for (int i = 0; i < check_slot_count; i++) {
+        bases[i] = check_slots[i].base;
+        lengths[i] = wattlens_length(check_slots[i].used);
+    }
+    return check_run(bases, lengths, is_port);
+}
+
+static int run_original(void) { return run(0); }
+static void leave(int signal_number) { siglongjmp(escape, signal_number); }
+void check_reject(void) { leave(SIGABRT); }
+
+/* Gives 0 if the step divides by zero, leaves an array, fails an assert or does not end. */
+static int survives(int (*step)(void))
+{
+    struct sigaction catching = {0}, old[SIGNAL_COUNT];
+    volatile int result = 0;
+    catching.sa_handler = leave;
+    for (int i = 0; i < SIGNAL_COUNT; i++)
+        sigaction(SIGNALS[i], &catching, &old[i]);
+    alarm(SECONDS_FOR_THE_ORIGINAL);
+    if (!sigsetjmp(escape, 1))
+        result = step();
+    alarm(0);
+    for (int i = 0; i < SIGNAL_COUNT; i++)
+        sigaction(SIGNALS[i], &old[i], NULL);
+    return result;
+}
+
+#define EACH_NUMBER(slot, element, field, at)                                                   \
+    for (long element = watched(slot).first, last = watched(slot).last; element <= last; element++) \
+        for (const check_field *field = (slot)->fields; field < (slot)->fields + (slot)->field_count; field++) \
+            for (long at = (element - watched(slot).first) * (slot)->element_bytes + field->offset; at >= 0; at = -1)
+
+/* What the original did to one slot. */
+typedef struct {
+    long changed, not_finite, outside;
+    double typical; /* The mean magnitude of the reals that it wrote. */
+} effect;
+
+static effect effect_on(int number)
+{
+    const check_slot *slot = &check_slots[number];
+    effect found = {0, 0, 0, 0};
+    long reals = 0;
+    EACH_NUMBER(slot, element, field, at) {
+        if (!memcmp(before[number] + at, expected[number] + at, field->bytes))
+            continue;
+        const double value = load(expected[number] + at, field);
+        found.changed++;
+        found.outside += slot->is_array && (element < slot->used.first || element > slot->used.last);
+        found.not_finite += !isfinite(value);
+        if (field->kind == 'f' && isfinite(value))
+            found.typical += (fabs(value) - found.typical) / ++reals;
+    }
+    return found;
+}
+
+static difference worst_difference(double tolerance)
+{
+    difference worst = {0, 0, 0, 0, 0, 0};
+    for (int i = 0; i < check_slot_count; i++) {
+        const check_slot *slot = &check_slots[i];
+        const char *now = slot->base + (slot->follows < 0 ? watched(slot).first * slot->element_bytes : 0);
+        const double typical = effect_on(i).typical;
+        EACH_NUMBER(slot, element, field, at) {
+            if (!memcmp(now + at, expected[i] + at, field->bytes))
+                continue;
+            const double wanted = load(expected[i] + at, field), found = load(now + at, field);
+            const double relative = wanted == found ? 0 : fabs(found - wanted) / fmax(fabs(wanted), typical);
+            const double error = field->kind != 'f' ? 1 + fmax(1, fabs(found - wanted)) : relative / tolerance;
+            if (!(error <= worst.error) && !isinf(worst.error))
+                worst = (difference){isnan(error) ? INFINITY : error, field->kind == 'f' ? relative : 0, i, element, wanted, found};
+        }
+    }
+    return worst;
+}
+
+static void report(FILE *results, const char *outcome)
+{
+    fprintf(results, "{\"trial\": %ld, \"outcome\": \"%s\"}\n", trial, outcome);
+    fflush(results);
+}
+
+/* Gives 1 if the case needs no further trial, 0 if this one ran in vain, and -1 if it could not run. */
+static int try_inputs(FILE *results, int may_be_idle, double tolerance)
+{
+    if (!survives(lay_out))
+        return -1;
+    fill_all(0);
+    save(before);
+    if (!survives(run_original))
+        return report(results, "invalid"), -1;
+    save(expected);
+    char changed[MOST_SLOTS + 1] = "";
+    for (int i = 0; i < check_slot_count; i++) {
+        const effect done = effect_on(i);
+        if (done.outside && check_slots[i].is_assumed)
+            return report(results, "invalid"), -1;
+        if (done.not_finite)
+            return report(results, "not-finite"), 0;
+        changed[i] = done.changed ? '1' : '0';
+    }
+    fill_all(0);
+    report(results, "started");
+    if (!run(1))
+        return report(results, "declined"), 1;
+    const difference port = worst_difference(tolerance);
+    if (port.error > 1) {
+        /* If the last bit of the inputs moves the original about as far, the difference shows nothing. */
+        fill_all(1);
+        if (survives(run_original)) {
+            const difference own = worst_difference(tolerance);
+            if (own.error > 0.1 && port.error < 10 * own.error)
+                return report(results, "sensitive"), 0;
+        }
+    }
+    fprintf(results,
+            "{\"trial\": %ld, \"outcome\": \"%s\", \"changed\": \"%s\", \"relative\": \"%g\", \"slot\": %d, "
+            "\"element\": %ld, \"expected\": \"%.17g\", \"found\": \"%.17g\"}\n",
+            trial, port.error > 1 ? "differs" : "matches", changed, port.relative, port.slot, port.element,
+            port.expected, port.found);
+    fflush(results);
+    return port.error > 1 || may_be_idle || strchr(changed, '1');
+}
+
+int main(int argc, char **argv)
+{
+    FILE *trials = argc == 3 ? fopen(argv[1], "r") : NULL, *results = trials ? fopen(argv[2], "w") : NULL;
+    int number, may_be_idle, current = -1, runs_left = 0;
+    double tolerance;
+    if (!results || check_slot_count > MOST_SLOTS)
+        return 2;
+    for (trial = 0; fscanf(trials, "%d %d %lf", &number, &may_be_idle, &tolerance) == 3; trial++) {
+        for (recipe *how = recipes; how < recipes + check_slot_count; how++)
+            if (fscanf(trials, "%lf %lf %ld %ld %d", &how->least, &how->largest, &how->least_whole, &how->largest_whole, &how->rises) != 5)
+                return 2;
+        if (number != current)
+            current = number, runs_left = RUNS_FOR_A_CASE;
+        if (runs_left > 0) {
+            const int outcome = try_inputs(results, may_be_idle, tolerance);
+            runs_left = outcome > 0 ? 0 : runs_left - (outcome == 0);
+        }
+    }
+    return fclose(results) != 0;
+}

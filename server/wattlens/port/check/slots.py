@@ -1,0 +1,160 @@
+"""A loop's inputs as the driver sees them, and the C that gives it their ranges."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from wattlens.analysis.regions import Gap, Place
+from wattlens.analysis.trace import Claim, Reach, Remark
+from wattlens.ir.conditions import Function, condition_atoms, with_operands
+from wattlens.ir.nodes import Symbol
+from wattlens.ir.poly import Atom
+from wattlens.ir.types import LONG, Pointer, Type, is_float
+from wattlens.port import c_types
+from wattlens.port.extents.cover import Closed, Cover, Scan
+from wattlens.port.extents.footprint import Check, Footprint, declared_length
+from wattlens.port.extents.range_code import RangeCode
+from wattlens.port.extract.extraction import Input
+from wattlens.port.porting import Draft
+from wattlens.port.result import RefusedError
+from wattlens.port.text import indented
+
+
+@dataclass
+class Slot:
+    input: Input
+    element: Type
+    is_array: bool
+    is_index: bool = False
+    is_assumed: bool = False
+    is_written: bool = False
+    length: int = 0
+    """As `check_slot` has it."""
+    follows: int = -1
+    gap: Atom | None = None
+    is_pointer_result: bool = False
+    """Holds where a pointer ends up."""
+
+
+def slots_of(draft: Draft) -> list[Slot]:
+    footprint = draft.footprint
+    atoms = _atoms_in_ranges(footprint)
+    places = [
+        one.source
+        for atom in atoms
+        if isinstance(one := atom.definition, Function) and isinstance(one.source, Place)
+    ]
+    indexes = {footprint.formulas.arrays[place.region] for place in places}
+    slots: list[Slot] = []
+    numbers: dict[Symbol, int] = {}
+    for one in footprint.inputs:
+        slot = Slot(
+            one, c_types.innermost(one.type), one.is_array, is_written=one.is_result and not one.is_array
+        )
+        if isinstance(one.type, Pointer):
+            symbol = draft.program.parameters[one.name]
+            extent, numbers[symbol] = footprint.extents[symbol], len(slots)
+            row = c_types.size(one.type.to) // c_types.size(slot.element)
+            slot.is_index, slot.is_assumed, slot.is_written = (
+                symbol in indexes,
+                extent.is_indexed_by_data,
+                extent.is_written,
+            )
+            is_copied = not isinstance(one.path.type, Pointer) or one.path.container == "span"
+            slot.length = (declared_length(one) or 0) * row * (
+                is_copied or extent.is_indexed_by_data
+            ) or -is_copied
+        slots.append(slot)
+    limits = (room for run in draft.program.runs for room, _ in run.limits)
+    for atom in with_operands(atom for room in limits for atom in room.atoms):
+        if isinstance(atom.definition, Gap) and footprint.formulas.is_known(atom):
+            start, end = (numbers[footprint.formulas.arrays[place.region]] for place in atom.definition)
+            slots[end].follows, slots[end].gap = start, atom
+    pointers = [one for one in footprint.inputs if one.is_array and one.is_result]
+    return slots + [Slot(one, LONG, False, is_pointer_result=True) for one in pointers]
+
+
+def _atoms_in_ranges(footprint: Footprint) -> set[Atom]:
+    def atoms(node: Cover) -> Iterator[Atom]:
+        yield from (atom for test in node.tests for atom in condition_atoms(test))
+        ends = (node.first, node.last) if isinstance(node, Scan) else (node.low, node.high)
+        yield from (atom for end in ends for atom in end.atoms)
+        inner = [] if isinstance(node, Closed) else [node.body] if isinstance(node, Scan) else node.parts
+        yield from (atom for nodes in inner for one in nodes for atom in atoms(one))
+
+    nodes = [node for extent in footprint.extents.values() for node in (*extent.read, *extent.written)]
+    nodes += [node for check in footprint.checks for part in check.parts for node in part]
+    return with_operands(atom for node in nodes for atom in atoms(node))
+
+
+def _row_checks(footprint: Footprint) -> Iterator[Check]:
+    """C requires an inner subscript to stay within its row, so a valid input does."""
+    remark = Remark("", "")
+    for access in footprint.accesses:
+        for extent in footprint.arrays(access.place.region):
+            for value, _, length in footprint.indexes(access.place, access.type, extent)[0]:
+                for margin in (value, -value + (length - 1)) if length else ():
+                    with suppress(RefusedError):
+                        yield footprint.check(
+                            Claim((Reach(margin, access.guard, access.nest),), ">=", remark)
+                        )
+
+
+def layout_source(draft: Draft, slots: list[Slot]) -> str:
+    footprint, names = draft.footprint, draft.program.names.copy()
+    table, fields, variables, targets, ends = [], [], [], [], []
+    for number, slot in enumerate(slots):
+        kinds = (
+            f"{{{offset}, '{'f' if is_float(one) else 'b' if one.kind == 'bool' else 'i' if one.signed else 'u'}', {one.bits // 8}}}"
+            for offset, one in c_types.scalars(slot.element)
+        )
+        fields.append(f"static const check_field check_fields_{number}[] = {{{', '.join(kinds)}}};")
+        flags = ", ".join(
+            str(int(flag))
+            for flag in (slot.is_array, slot.is_index, slot.is_assumed, slot.length, slot.follows)
+        )
+        count = f"sizeof check_fields_{number} / sizeof(check_field)"
+        table.append(
+            f"{{{json.dumps(slot.input.name)}, {c_types.size(slot.element)}, check_fields_{number}, {count}, {flags}}},"
+        )
+        name, type_, base = slot.input.name, slot.input.type, f"check_given[{number}].base"
+        if slot.is_array:
+            variables.append(f"{c_types.declaration(type_, name)} = (void *){base};")
+            extent = footprint.extents[draft.program.parameters[name]]
+            targets += [(f"check_given[{number}].used", node) for node in (*extent.read, *extent.written)]
+            size = next(
+                (one.input.name for one in slots if one.input.path == slot.input.path.parent.then("_size")),
+                None,
+            )
+            if size and slot.input.path.container:
+                used = f"check_given[{number}].used"
+                last = f"(long){size} * {c_types.size(type_.to) // c_types.size(slot.element) if isinstance(type_, Pointer) else 1} - 1"
+                ends += [
+                    f"if ({used}.last > {last})",
+                    "    return 0;",
+                    f"wattlens_include(&{used}, 0, {last});",
+                ]
+        elif not slot.is_pointer_result:
+            variables.append(f"{c_types.declaration(type_, name)} = *({c_types.declaration(type_)} *){base};")
+    code = RangeCode(footprint, names)
+    checks = code.checks([*footprint.checks, *_row_checks(footprint)], lambda _: "return 0;")
+    body = [*variables, *checks, *code.lines(targets), *ends, "return 1;"]
+    return "\n".join(
+        (
+            '#include "harness.h"',
+            *draft.extraction.declarations,
+            *fields,
+            "check_slot check_slots[] = {",
+            *indented([*table, "{0}"]),
+            "};",
+            f"const int check_slot_count = {len(slots)};",
+            "int check_layout(check_slot *check_given)",
+            "{",
+            *indented(body),
+            "}",
+            "",
+        )
+    )

@@ -1,0 +1,235 @@
+"""The original loop, as the user wrote it, and the call of its port, in one function that the driver can run.
+
+The loop's text and declarations come from the user's files and not from the extracted C, so a fault in the
+extraction shows as a difference.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from wattlens.ir import flow
+from wattlens.ir import nodes as ir
+from wattlens.ir.nodes import Symbol
+from wattlens.ir.types import Array, Pointer, Scalar, Struct, referent
+from wattlens.port import c_types, call_site
+from wattlens.port.check import declarations
+from wattlens.port.check.slots import Slot
+from wattlens.port.extract.paths import DIMENSION, THROUGH, Path, open_dimensions
+from wattlens.port.porting import Draft
+from wattlens.port.text import indented
+from wattlens.source.languages import is_cpp
+from wattlens.source.lexer import IDENTIFIER
+
+_SIGNATURE = "int check_run(void **check_bases, const long *check_lengths, int check_is_port)"
+_HELPERS = (
+    "static void check_point(const void *pointer, void *to) { memcpy((void *)pointer, &to, sizeof to); }"
+)
+_CPP_HELPERS = """
+template <class V> void check_vector(const V &vector, void *data, long count)
+{
+    auto *first = (typename V::value_type *)data;
+    data ? new ((void *)&vector) V(first, first + count) : new ((void *)&vector) V(count);
+}
+template <class S> void check_span(const S &span, void *data, long count)
+{
+    new ((void *)&span) S((typename S::value_type *)data, count);
+}"""
+
+
+def sources(draft: Draft, slots: list[Slot]) -> dict[str, str]:
+    """By file name: the loop's own, and one for each other file that defines a function which it calls."""
+    unit, roots = draft.selection.unit, [slot.input.path.root for slot in slots]
+    body, this = _body(draft, slots), _this(draft)
+    if this:
+        owner = declarations.type_name(c_types.innermost(this.type), unit)
+        call = (
+            "((check_scope *)calloc(1, sizeof(check_scope)))->run(check_bases, check_lengths, check_is_port)"
+        )
+        inside = _SIGNATURE.replace("check_run", "run")
+        lines = [
+            f"struct check_scope : {owner} {{",
+            inside,
+            "{",
+            *body,
+            "}",
+            "};",
+            f'extern "C" {_SIGNATURE} {{ return {call}; }}',
+        ]
+    else:
+        lines = [declarations.linkage(unit) + _SIGNATURE, "{", *body, "}"]
+    outline = draft.selection.definition.entry.outline
+    lines = [*(f"namespace {name} {{" for name in outline.namespace), *lines, *["}"] * len(outline.namespace)]
+    own = declarations.needed(
+        unit, IDENTIFIER.findall("\n".join(lines)) + [root.name for root in roots], roots, True, outline
+    )
+    helpers = _HELPERS + _CPP_HELPERS * is_cpp(unit.language)
+    texts = {
+        unit: [*declarations.prelude(unit), f'#include "{draft.port.header.name}"', helpers, *own, *lines]
+    }
+    for other in dict.fromkeys(one for one in draft.extraction.copied.values() if one is not unit):
+        names = [
+            entry.name
+            for one, home in draft.extraction.copied.items()
+            if home is other
+            for entry in one.entries
+        ]
+        texts[other] = [*declarations.prelude(other), *declarations.needed(other, names, roots, False)]
+    return {
+        f"subject{number or ''}.{'cpp' if is_cpp(one.language) else 'c'}": "\n".join(lines) + "\n"
+        for number, (one, lines) in enumerate(texts.items())
+    }
+
+
+def _this(draft: Draft) -> Symbol | None:
+    parameters = draft.selection.function.parameters
+    return parameters[0] if parameters and parameters[0].name == "this" else None
+
+
+def _body(draft: Draft, slots: list[Slot]) -> list[str]:
+    selection = draft.selection
+    span = selection.statements[0].span[0], selection.statements[-1].span[1]
+    loop = declarations.as_compiled(selection.function.text[slice(*span)])
+    guards, arguments = call_site.call(draft.interface, {})
+    variables = list(_variables(draft, slots))
+    binding, unbinding = _bound(slots)
+    call = " && ".join((*guards, f"{draft.interface.name}({', '.join(arguments)})"))
+    return indented(
+        [
+            *_local_types(draft, "\n".join((loop, *variables))),
+            "{",
+            *_local_constants(draft, loop),
+            *variables,
+            "int check_has_run = 1;",
+            *binding,
+            "if (check_is_port)",
+            f"    check_has_run = {call};",
+            "else {",
+            loop,
+            "}",
+            *unbinding,
+            "return check_has_run;",
+            "}",
+        ]
+    )
+
+
+def _local_types(draft: Draft, used: str) -> list[str]:
+    """What the function declares before the loop besides variables."""
+    function, start = draft.selection.function, draft.selection.statements[0].span[0]
+    blocks = (
+        one
+        for one in flow.in_order(function.body)
+        if type(one) is ir.Block and one.span[0] < start < one.span[1]
+    )
+    earlier = [
+        part
+        for block in blocks
+        for part in ir.children(block)
+        if part and part.span[1] <= start and not ir.children(part)
+    ]
+    found: list[str] = []
+    for text in (function.text[slice(*statement.span)] for statement in reversed(earlier)):
+        words = set(IDENTIFIER.findall(text)) - {
+            "typedef",
+            "struct",
+            "enum",
+            "int",
+            "float",
+            "double",
+            "unsigned",
+        }
+        is_used = not words.isdisjoint(IDENTIFIER.findall(used)) or text.startswith("using")
+        if re.match(r"(typedef|using|struct|enum)\b", text) and is_used:
+            found.insert(0, text.rstrip(";") + ";")
+            used += text
+    return found
+
+
+def _local_constants(draft: Draft, loop: str) -> Iterator[str]:
+    """Those that the function declares, and that the IR holds only as numbers."""
+    selection = draft.selection
+    before = selection.function.text[selection.definition.head[1] : selection.statements[0].span[0]]
+    nodes = (node for one in selection.statements for node in ir.walk(one) if isinstance(node, ir.Constant))
+    named = {
+        selection.function.text[slice(*node.span)]: node for node in nodes if isinstance(node.type, Scalar)
+    }
+    for name, node in named.items():
+        if name.isidentifier() and re.search(rf"\bconst(?:expr)?\b[^;]*\b{name}\s*[={{(]", before):
+            yield f"const {declarations.declared(node.type, name, selection.unit)} = {node.value};"
+
+
+def _variables(draft: Draft, slots: list[Slot]) -> Iterator[str]:
+    unit = draft.selection.unit
+    dimensions = {
+        slot.input.path: number for number, slot in enumerate(slots) if slot.input.path.is_dimension
+    }
+    for symbol in dict.fromkeys((*(slot.input.path.root for slot in slots), *draft.extraction.locals)):
+        type_ = referent(symbol.type)
+        if symbol.name == "this" or (symbol.storage == "global" and not symbol.linkage.startswith("<")):
+            continue
+        if lengths := open_dimensions(type_):
+            paths = (Path(symbol, (f"{DIMENSION}{number}",)) for number in range(1, len(lengths) + 1))
+            rows = "".join(
+                f"[{known or f'*(long *)check_bases[{dimensions[path]}]'}]"
+                for known, path in zip(lengths, paths, strict=True)
+            )
+            yield f"{declarations.type_name(c_types.innermost(type_), unit)} (*{symbol.name}){rows};"
+        elif isinstance(type_, Struct) and is_cpp(unit.language):
+            # Its constructor may need what the harness lacks; the parts that the loop uses are made below.
+            name = declarations.type_name(type_, unit)
+            yield f"{name} &{symbol.name} = *({name} *)calloc(1, sizeof({name}));"
+        else:
+            yield f"{'static ' * isinstance(type_, Array | Struct)}{declarations.storage(symbol, unit)};"
+
+
+def _bound(slots: list[Slot]) -> tuple[list[str], list[str]]:
+    """Statements that give the slots' contents to the user's variables, and that take them back."""
+    made: dict[Path, str] = {}
+    binding, unbinding = [], []
+    numbers = {slot.input.path: number for number, slot in enumerate(slots) if not slot.is_pointer_result}
+    for number, slot in enumerate(slots):
+        path, base = slot.input.path, f"check_bases[{number}]"
+        place = path.spelled
+        for pointer in (one.parent for one in path.prefixes if one.steps[-1:] == (THROUGH,)):
+            if pointer.spelled != "this":
+                made.setdefault(
+                    pointer, f"check_point(&({pointer.spelled}), calloc(1, sizeof *({pointer.spelled})));"
+                )
+        if path.container:
+            made.setdefault(path.parent, _container(path.parent, numbers, slots))
+        is_open = isinstance(path.type, Array) and not c_types.is_plain(path.type) and not path.container
+        if slot.is_pointer_result:
+            unbinding.append(f"memcpy({base}, &({place}), sizeof(void *));")
+        elif path.is_dimension or path.steps[-1:] == ("_size",) or path.container == "span":
+            continue
+        elif path.steps[-1:] in (("_channels",), ("_type",)):
+            kind = f"CV_8UC(*(int *){base})" if path.steps[-1] == "_channels" else f"*(int *){base}"
+            binding.append(f"const_cast<int &>(({path.parent.spelled}).flags) += {kind};")
+        elif isinstance(path.type, Pointer) or is_open:
+            binding.append(f"check_point(&({place}), {base});")
+        else:
+            at = place if path.container == "vector" or path.steps[-1:] == ("_",) else f"&({place})"
+            size = (
+                f"check_lengths[{number}] * {c_types.size(slot.element)}"
+                if slot.is_array
+                else f"sizeof({place})"
+            )
+            binding.append(f"memcpy((void *){at}, {base}, {size});")
+            unbinding += [f"memcpy({base}, {at}, {size});"] * (slot.is_array or slot.input.is_result)
+    return [*made.values(), *binding], unbinding
+
+
+def _container(path: Path, numbers: dict[Path, int], slots: list[Slot]) -> str:
+    assert isinstance(path.type, Struct)
+    if path.type.name == "Mat":
+        return f"new ((void *)&({path.spelled})) cv::Mat(1, 1, CV_8U, check_bases);"
+    data, size = numbers.get(path.then("_")), numbers.get(path.then("_size"))
+    if size is None and data is not None:
+        count = (
+            f"check_lengths[{data}] * {c_types.size(slots[data].element)} / sizeof *({path.spelled}).data()"
+        )
+    else:
+        count = f"*(long *)check_bases[{size}]"
+    return f"check_{path.type.name}({path.spelled}, {'nullptr' if data is None else f'check_bases[{data}]'}, {count});"

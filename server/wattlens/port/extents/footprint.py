@@ -1,0 +1,337 @@
+"""The way into this package: what a port copies, and what it checks first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from wattlens.analysis.arithmetic import Arithmetic
+from wattlens.analysis.conflicts import within_stride
+from wattlens.analysis.regions import Place, Region
+from wattlens.analysis.trace import Access, Claim, Premise, Reach, Remark
+from wattlens.ir.conditions import Condition, compare, condition_loops, conjuncts, with_operands
+from wattlens.ir.nodes import Symbol
+from wattlens.ir.poly import ONE, ZERO, Atom, Poly
+from wattlens.ir.types import SIZE_T, Array, Pointer, Type
+from wattlens.plan.threads import Kernel
+from wattlens.port import c_types
+from wattlens.port.extents.cover import Closed, Cover, UnboundedError, merged, simplified
+from wattlens.port.extents.data_bounds import DataBounds
+from wattlens.port.extents.reach import Reached, is_varying_load, loop_tests, reached
+from wattlens.port.extents.signs import Signs
+from wattlens.port.extract.extraction import Input
+from wattlens.port.extract.paths import open_dimensions
+from wattlens.port.formulas import Formulas
+from wattlens.port.pointers import Pointers
+from wattlens.port.program import Program
+from wattlens.port.result import RefusedError
+
+
+@dataclass
+class Extent:
+    """In numbers or structs from the array's start, whatever its rank."""
+
+    input: Input
+    symbol: Symbol
+    read: list[Cover] = field(default_factory=list)
+    written: list[Cover] = field(default_factory=list)
+    filled: Closed | None = None
+    """Written without a gap, so that what it held need not go to the GPU."""
+    is_written: bool = False
+    is_exact: bool = True
+    is_indexed_by_data: bool = False
+
+
+class Check(NamedTuple):
+    claim: Claim
+    parts: list[list[Cover]]
+
+
+class _Index(NamedTuple):
+    value: Poly
+    elements: int
+    """How many one step of it skips."""
+    length: int | None
+
+
+class Footprint:
+    def __init__(self, program: Program, kernels: Sequence[Kernel], inputs: Sequence[Input]) -> None:
+        self._program, self._trace = program, program.facts.trace
+        self.formulas, self.arithmetic = Formulas(self._trace), Arithmetic()
+        self.inputs = list(inputs)
+        """With the sizes of the containers that are copied whole."""
+        self.extents = {
+            symbol: Extent(one, symbol)
+            for one in inputs
+            if one.is_array
+            for symbol in [program.parameters[one.name]]
+        }
+        self.pointers = Pointers(program.function, {symbol: frozenset((symbol,)) for symbol in self.extents})
+        self.accesses = [
+            one for one in self._trace.events if type(one) is Access and self.arrays(one.place.region)
+        ]
+        seen: set[object] = set()
+        for position, access in enumerate(self.accesses):
+            key = access.place, access.is_write, access.guard, access.nest
+            if key not in seen and (access.is_write or not _was_written(access, self.accesses[:position])):
+                seen.add(key)
+                self._add(access)
+        for extent in self.extents.values():
+            extent.read, extent.written = (
+                merged(one, self.arithmetic) for one in (extent.read, extent.written)
+            )
+        claims = [claim for kernel in kernels for claim in kernel.claims]
+        self.checks = [
+            self.check(claim) for claim in dict.fromkeys((*claims, *self._premises(), *self._rows(kernels)))
+        ]
+
+    def arrays(self, region: Region) -> list[Extent]:
+        if region.symbol:
+            return []
+        found = [
+            self.extents[root.key]
+            for root in region.roots
+            if isinstance(root.key, Symbol) and root.key in self.extents
+        ]
+        if any(root.kind != "local" and root.key not in self.extents for root in region.roots):
+            raise _underivable(
+                region.name, "where it points is not known", "give each array a pointer of its own"
+            )
+        return sorted(found, key=lambda extent: extent.input.name)
+
+    def _add(self, access: Access) -> None:
+        extents = self.arrays(access.place.region)
+        for extent in extents:
+            found = self._reached(access, extent, len(extents) > 1)
+            (extent.written if access.is_write else extent.read).extend(found.nodes)
+            extent.is_written |= access.is_write
+            extent.is_exact &= found.is_exact
+            if access.is_write and len(extents) == 1 and extent.filled is None:
+                extent.filled = self._filled(access, extent)
+
+    def indexes(self, place: Place, type_: Type, extent: Extent) -> tuple[list[_Index], int]:
+        """The subscripts of an access, and how many elements it covers."""
+        region, name = place.region, extent.input.name
+        element = c_types.innermost(extent.symbol.type)
+        if region.origin is None:
+            return _indexes(place, extent.symbol.type), 1
+        unit = region.units.get(region.rows, type_)
+        if c_types.size(element) != 1 or region.origin.region.origin or len(region.origin.subscripts) > 1:
+            raise _underivable(name, "it is used as another type", "use one type for it throughout the loop")
+        start = _indexes(region.origin, extent.symbol.type)
+        rows = [_Index(place.subscripts[0] * region.pitch, 1, None)] if region.pitch else []
+        inner = _indexes(Place(region, place.path[region.rows :]), Pointer(unit))
+        bytes_ = c_types.size(c_types.innermost(unit))
+        return [*start, *rows, *(one._replace(elements=one.elements * bytes_) for one in inner)], bytes_
+
+    def _reached(self, access: Access, extent: Extent, is_one_of_several: bool) -> Reached:
+        region, name = access.place.region, extent.input.name
+        base = region.origin.region if region.origin else region
+        if base not in self.formulas.arrays and not (
+            is_one_of_several and self.pointers.only_trades_starts()
+        ):
+            raise _underivable(
+                name, f"{base.name} may point anywhere in it", "use a fixed base and a subscript"
+            )
+        indexes, width = self.indexes(access.place, access.type, extent)
+        known = [part for guard in access.guard for part in conjuncts(guard)]
+        signs = Signs(known, self.arithmetic)
+
+        def is_data(atom: Atom) -> bool:
+            return is_varying_load(atom) or (atom.kind != "derived" and not self.formulas.is_known(atom))
+
+        def attempt(bounds: DataBounds | None) -> Reached:
+            ends = [ZERO, Poly.of(width - 1)]
+            for index in indexes:
+                for is_upper in (False, True):
+                    end: Poly | None = index.value
+                    if bounds and index.length and bounds.has_data(index.value):
+                        end = Poly.of((index.length - 1) * is_upper)
+                    elif bounds:
+                        end = bounds.bound(index.value, is_upper, known)
+                    if end is None:
+                        raise UnboundedError
+                    ends[is_upper] += end * index.elements
+            return reached(ends[0], ends[1], access.guard, access.nest, self.formulas, self.arithmetic)
+
+        stated = DataBounds(is_data, signs, trusts_types=False)
+        has_data = any(stated.has_data(index.value) for index in indexes)
+        extent.is_indexed_by_data |= has_data
+        for bounds in (stated, None, DataBounds(is_data, signs, trusts_types=True)) if has_data else (None,):
+            if has_data and (whole := self._whole(extent)):
+                return whole
+            try:
+                found = attempt(bounds)
+            except UnboundedError:
+                continue
+            return found._replace(is_exact=found.is_exact and bounds is None)
+        if whole := self._whole(extent):
+            return whole
+        atoms = sorted(with_operands(atom for index in indexes for atom in index.value.atoms))
+        cause = next((atom.name for atom in atoms if is_data(atom)), "a loop whose end is not known")
+        raise _underivable(
+            name,
+            f"its subscript depends on {cause}",
+            "state its range before the access, as in assert(k >= 0 && k < size), or declare the array's length",
+        )
+
+    def _whole(self, extent: Extent) -> Reached | None:
+        """The array as declared."""
+        path, type_ = extent.input.path, extent.input.path.type
+        assert isinstance(extent.symbol.type, Pointer)
+        row = c_types.size(extent.symbol.type.to) // c_types.size(c_types.innermost(extent.symbol.type))
+        length = declared_length(extent.input)
+        if length:
+            return Reached([Closed((), ZERO, Poly.of(length * row - 1))], True)
+        if path.container not in ("vector", "span") or not isinstance(type_, Array | Pointer):
+            return None
+        size = path.parent.then("_size")
+        if all(one.path != size for one in self.inputs):
+            self.inputs.append(Input(self._program.names.fresh(size.wish), size, SIZE_T, False))
+        name = next(one.name for one in self.inputs if one.path == size)
+        atom = next(
+            (one for one, text in self.formulas.counters.items() if text == f"(long){name}"),
+            Atom(name, "input"),
+        )
+        self.formulas.counters[atom] = f"(long){name}"
+        return Reached([Closed((), ZERO, Poly.of(atom) * row - 1)], True)
+
+    def _filled(self, write: Access, extent: Extent) -> Closed | None:
+        """If each loop's step is the length of what the loops inside it write, there is no gap."""
+        place = write.place
+        if place.region.origin or len(place.subscripts) != len(place.path) or isinstance(write.type, Array):
+            return None
+        offsets = {
+            self._offset(other, extent)
+            for other in self.accesses
+            if other.is_write
+            and other.guard == write.guard
+            and (other.place.region, other.place.shape) == (place.region, place.shape)
+        }
+        start, run_length = self._offset(write, extent), ONE
+        while start - 1 in offsets:
+            start -= 1
+        while start + run_length in offsets:
+            run_length += 1
+        limits = {run: loop_tests(run, self.arithmetic) for run in write.nest}
+        tests = [part for guard in write.guard for part in conjuncts(guard)]
+        fixed: list[Condition] = [one for one in tests if not condition_loops(one)]
+        if not all(run.is_exact and run.node.tests_first and len(run.limits) == 1 for run in write.nest):
+            return None
+        if any(one not in fixed and not any(one in own for own in limits.values()) for one in tests):
+            return None
+        steps = []
+        for run in write.nest:
+            (room, stride), (slope, start) = run.limits[0], start.split(run.counter)
+            if room.loops or slope.loops:
+                return None
+            fixed.append(compare(">=", room, ZERO))
+            steps += [(slope, self.arithmetic.quotient(room, stride, floor=True) + 1)] if slope.terms else []
+        while steps:
+            slope, count = next((one for one in steps if one[0] == run_length), steps[-1])
+            steps.remove((slope, count))
+            fixed.append(compare("==", slope, run_length))
+            run_length *= count
+        wanted = [part for one in fixed for part in conjuncts(one)]
+        is_known = all(map(self.formulas.knows, (start, run_length, *wanted))) and not start.loops
+        return (
+            Closed(simplified(wanted), start, start + run_length - 1)
+            if is_known and compare("==", ONE, ZERO) not in wanted
+            else None
+        )
+
+    def _offset(self, access: Access, extent: Extent) -> Poly:
+        indexes, _ = self.indexes(access.place, access.type, extent)
+        return sum((index.value * index.elements for index in indexes), ZERO)
+
+    def _premises(self) -> Iterator[Claim]:
+        signs = Signs((), self.arithmetic)
+        for premise in (event for event in self._trace.events if type(event) is Premise):
+            for value, guard, nest in premise.nonnegative:
+                reaches = [Reach(value, guard, nest)]
+                if premise.is_in_test:
+                    counter = nest[-1].counter
+                    reaches = [Reach(signs.at(value, counter, Poly.of(counter) + 1), guard, nest)]
+                    reaches += [Reach(signs.at(value, counter, ZERO), guard, nest[:-1])] * nest[
+                        -1
+                    ].node.tests_first
+                yield from (
+                    Claim((one,), ">=", premise.remark)
+                    for one in reaches
+                    if not one.value.plainly_nonnegative
+                )
+
+    def _rows(self, kernels: Sequence[Kernel]) -> Iterator[Claim]:
+        """The rows of an image must not run into each other."""
+        accesses = [
+            one for kernel in kernels for one in kernel.root.accesses if one.place.region.pitch is not None
+        ]
+        for write in (one for one in accesses if one.is_write):
+            region = write.place.region
+            assert region.pitch is not None
+            size = c_types.size(region.units[region.rows])
+            remark = Remark(
+                "row-in-bounds", f"each row of {region.name} fits within its stride, {region.pitch!r} bytes"
+            )
+            for other in (one for one in accesses if one.place.region is region):
+                columns = [(one, one.place.subscripts[region.rows] * size) for one in (write, other)]
+                yield from within_stride(remark, region.pitch - (size - 1), *columns)
+
+    def check(self, claim: Claim) -> Check:
+        parts = []
+        for value, guard, nest in claim.parts:
+            try:
+                parts.append(
+                    merged(
+                        reached(value, value, guard, nest, self.formulas, self.arithmetic).nodes,
+                        self.arithmetic,
+                    )
+                )
+            except UnboundedError:
+                raise RefusedError(
+                    "assumption",
+                    f"it is parallel only if {claim.remark.message}, and that cannot be checked before it runs",
+                    "work the values in that condition out before the loop",
+                ) from None
+        return Check(claim, parts)
+
+
+def declared_length(array: Input) -> int | None:
+    type_, path = array.path.type, array.path
+    if open_dimensions(type_):
+        return None
+    if isinstance(type_, Array):
+        return type_.length
+    return 1 if not isinstance(type_, Pointer) else None if path.steps else path.root.declared_length
+
+
+def _indexes(place: Place, pointer: Type) -> list[_Index]:
+    """Up to the first field: a struct is copied whole."""
+    assert isinstance(pointer, Pointer)
+    element, unit, length = c_types.size(c_types.innermost(pointer)), pointer.to, None
+    indexes = []
+    for step in place.path:
+        if not isinstance(step, Poly):
+            break
+        indexes.append(_Index(step, c_types.size(unit) // element, length))
+        if not isinstance(unit, Array):
+            break
+        length = unit.length
+        unit = unit.of
+    return indexes
+
+
+def _was_written(read: Access, earlier: Sequence[Access]) -> bool:
+    """By the same iteration, so that what the array held before does not matter."""
+    return any(
+        write.is_write
+        and write.place == read.place
+        and write.nest == read.nest[: len(write.nest)]
+        and write.guard == read.guard[: len(write.guard)]
+        for write in earlier
+    )
+
+
+def _underivable(name: str, why: str, fix: str) -> RefusedError:
+    return RefusedError("extent", f"how much of {name} to copy cannot be worked out: {why}", fix)

@@ -1,0 +1,190 @@
+"""Calls: a library's accessors are written in place, and the user's functions become helpers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from wattlens.ir import flow
+from wattlens.ir import nodes as ir
+from wattlens.ir.nodes import Expr, Function, Symbol
+from wattlens.ir.types import Array, Pointer, Reference, Scalar, Struct, Type, referent, same_layout
+from wattlens.port import c_types
+from wattlens.port.extract.library import library_call, modelled_call
+from wattlens.port.extract.module import not_portable
+from wattlens.port.extract.paths import THROUGH, Path
+from wattlens.port.extract.scope import Scope, address
+from wattlens.port.text import grouped, ungrouped
+
+if TYPE_CHECKING:
+    from wattlens.port.extract.expressions import Expressions
+
+
+@dataclass
+class Helper:
+    name: str
+    function: Function
+    scope: Scope
+    by_value: set[Symbol]
+
+
+def callee(node: ir.Call) -> Function | None:
+    return node.function or (node.find_elsewhere() if node.find_elsewhere else None)
+
+
+def is_taken_apart(type_: Type) -> bool:
+    """A struct that holds pointers or containers is passed as the fields that are used."""
+    type_ = referent(type_)
+    held = type_.to if isinstance(type_, Pointer) else type_
+    return isinstance(held, Struct) and not c_types.is_plain(held)
+
+
+def call(node: ir.Call, caller: Expressions) -> str:
+    from wattlens.port.extract.functions import helper_for
+
+    if node.effect:
+        return library_call(node, caller.module, caller.argument)
+    function = callee(node)
+    if function is None:
+        raise not_portable(
+            f"the call of {node.name}, whose body was not found,", "add its header or its source"
+        )
+    if function.modelled and (
+        text := modelled_call(node, caller.module, caller.argument) or _in_place(node, function, caller)
+    ):
+        return text
+    helper = helper_for(function, caller.module)
+    return f"{helper.name}({', '.join(map(ungrouped, _arguments(node, helper, caller)))})"
+
+
+def _in_place(node: ir.Call, function: Function, caller: Expressions) -> str | None:
+    from wattlens.port.extract.expressions import Expressions
+
+    body = [inner for outer in flow.statements(function.body) for inner in flow.statements(outer)]
+    result = body[0].value if len(body) == 1 and isinstance(body[0], ir.Jump) else None
+    if result is None or isinstance(result, ir.Aggregate):
+        return None
+    names = [part.symbol for part in ir.walk(result) if isinstance(part, ir.Name)]
+    bound = {
+        symbol: (caller, given) for symbol, given in zip(function.parameters, node.arguments, strict=True)
+    }
+    if any(
+        names.count(symbol) != 1 and flow.changed(given)
+        for symbol, (_, given) in bound.items()
+        if symbol.name != "this"
+    ):
+        return None
+    inside = Expressions(caller.module.text_of(function), caller.scope, bound)
+    if isinstance(function.returns, Reference):
+        return inside.address(result)
+    return grouped(
+        inside.argument(result, function.returns if isinstance(function.returns, Scalar) else None)
+    )
+
+
+def _arguments(node: ir.Call, helper: Helper, caller: Expressions) -> list[str]:
+    given = dict(zip(helper.function.parameters, node.arguments, strict=False))
+    texts = []
+    for symbol, argument in given.items():
+        if is_taken_apart(symbol.type):
+            texts += [
+                _passed(path, _as_seen_by(caller, path, argument, helper), helper, caller)
+                for path in helper.scope.parameters
+                if path.root is symbol
+            ]
+        elif isinstance(symbol.type, Reference) and symbol not in helper.by_value:
+            texts.append(caller.address(argument))
+        else:
+            texts.append(_default(argument, node, caller) or caller.argument(argument))
+    globals_ = (path for path in helper.scope.parameters if path.root not in given)
+    return texts + [_passed(path, path, helper, caller) for path in globals_]
+
+
+def _default(argument: Expr, node: ir.Call, caller: Expressions) -> str | None:
+    """A default argument has the span of the call, and no text there."""
+    if (
+        argument.span != node.span
+        or not isinstance(argument.type, Scalar)
+        or isinstance(argument, ir.Constant)
+    ):
+        return None
+    if isinstance(argument, ir.Unary) and isinstance(argument.operand, ir.Constant):
+        return f"{argument.op}{argument.operand.value!r}"
+    raise not_portable(f"a default argument of {node.name}", "pass it in the call")
+
+
+def _as_seen_by(caller: Expressions, path: Path, argument: Expr, helper: Helper) -> Path:
+    is_pointer = isinstance(referent(path.root.type), Pointer)
+    base = caller.pointee(argument) if is_pointer and path.steps else caller.path(argument)
+    is_copy = not isinstance(path.root.type, Reference) and THROUGH not in path.steps
+    if base is None or (
+        is_copy and (path in helper.scope.written or (isinstance(path.type, Array) and path.container))
+    ):
+        raise not_portable(
+            f"passing {caller.shown(argument)} to {helper.function.name}",
+            "pass the arrays and numbers that it needs",
+        )
+    return base.then(*path.steps[is_pointer:])
+
+
+def _passed(path: Path, outside: Path, helper: Helper, caller: Expressions) -> str:
+    text = caller.scope.use(outside, is_written=path in helper.scope.written)
+    return address(text) if helper.scope.is_by_address(path) else text
+
+
+def construction(node: ir.Aggregate | ir.Sequence, caller: Expressions) -> str | None:
+    """A plain struct that is made in the middle of an expression."""
+    type_ = node.type
+    if not isinstance(type_, Struct) or caller.text.expanded(node.span).startswith("{"):
+        return None
+    module = caller.module
+    if isinstance(node, ir.Aggregate):
+        names = [name for name, _ in node.items if name and isinstance(type_.fields[name], Scalar)]
+        if names != list(type_.fields):
+            return None
+        arguments, types = [item for _, item in node.items], list(type_.fields.values())
+        steps = "".join(f"    made.{name} = {name};\n" for name in names)
+    else:
+        made = node.statements[-1].expression if isinstance(node.statements[-1], ir.Evaluate) else None
+        if (
+            not isinstance(node.statements[0], ir.Declare)
+            or not isinstance(made, ir.Call)
+            or not made.function
+        ):
+            return None
+        from wattlens.port.extract.functions import helper_for
+
+        helper, parameters = helper_for(made.function, module), made.function.parameters[1:]
+        if helper.scope.parameters or not all(
+            isinstance(one.type, Scalar) or one in helper.by_value for one in parameters
+        ):
+            return None
+        arguments, types = list(made.arguments[1:]), [referent(one.type) for one in parameters]
+        names = [one.name for one in parameters]
+        steps = f"    {helper.name}({', '.join(['&made', *names])});\n"
+    spelled = module.declaration(type_, what=caller.shown(node))
+    listed = ", ".join(map(module.declaration, types, names))
+    definition = (
+        f"static {spelled} NAME({listed or 'void'})\n{{\n    {spelled} made;\n{steps}    return made;\n}}"
+    )
+    return f"{module.helper(f'new_{spelled}', definition)}({', '.join(map(caller.argument, arguments))})"
+
+
+def is_copied(symbol: Symbol, function: Function) -> bool:
+    """A `const` reference can be a copy if nothing in the function could change what it refers to."""
+    type_ = symbol.type
+    if not isinstance(type_, Reference) or not type_.const or not isinstance(type_.to, Scalar | Struct):
+        return False
+    nodes = list(ir.walk(function.body))
+    own = flow.declared(function.body)
+    targets = [
+        node.target
+        for node in nodes
+        if isinstance(node, ir.Assign)
+        and (
+            flow.holder(node.target) not in own
+            or isinstance(getattr(flow.holder(node.target), "type", None), Reference)
+        )
+    ]
+    may_change = any(isinstance(type_.to, Struct) or same_layout(target.type, type_.to) for target in targets)
+    return not may_change or function.modelled

@@ -1,0 +1,174 @@
+"""The way into this package: chosen statements in, a file of plain C out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from wattlens.ir import flow
+from wattlens.ir import nodes as ir
+from wattlens.ir.nodes import Function, Node, Symbol
+from wattlens.ir.types import Array, Pointer, Reference, Struct, Type
+from wattlens.port.extract.calls import callee, is_taken_apart
+from wattlens.port.extract.expressions import local_name
+from wattlens.port.extract.module import Module, not_portable
+from wattlens.port.extract.paths import THROUGH, Path
+from wattlens.port.extract.scope import Scope
+from wattlens.port.extract.statements import Statements, own_names
+from wattlens.port.macros import is_standard
+from wattlens.port.names import portable, safe
+from wattlens.port.result import RefusedError
+from wattlens.port.selection import Selection
+from wattlens.port.text import STEP, laid_out
+from wattlens.source.outline import Outline
+from wattlens.source.unit import Unit
+
+FUNCTION = "wattlens_extracted"
+_COMPLEX = re.compile(r"\b_Complex\b|<complex\.h>")
+_NUMBER = re.compile(r"[-+*/()<\s]*(?:\d[\w.]*[-+*/()<\s]*)+")
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """One parameter of the extracted function."""
+
+    name: str
+    path: Path
+    type: Type
+    is_result: bool
+    """The loops change the variable itself, and its new value is wanted afterwards."""
+
+    @property
+    def is_array(self) -> bool:
+        return isinstance(self.type, Pointer)
+
+    @property
+    def is_shared(self) -> bool:
+        """A pointer elsewhere could lead to it."""
+        root = self.path.root
+        is_reachable = (
+            root.address_taken or root.storage in ("global", "static") or isinstance(root.type, Reference)
+        )
+        is_hidden = (
+            self.path.container or self.path.is_dimension or (root.const and THROUGH not in self.path.steps)
+        )
+        return (is_reachable or THROUGH in self.path.steps) and not is_hidden
+
+
+@dataclass(frozen=True)
+class Extraction:
+    directives: list[str]
+    declarations: list[str]
+    source: str
+    """Ends with FUNCTION: its parameters are the inputs, and its last statements read the results."""
+    inputs: list[Input]
+    locals: list[Symbol]
+    """Declared outside the loops, but neither their earlier nor their later values matter."""
+    fixed: dict[str, str]
+    """Named constants whose values the port is written for."""
+    copied: dict[Outline, Unit]
+
+
+def extract(selection: Selection, units: Callable[[], Sequence[Unit]]) -> Extraction:
+    statements, function = selection.statements, selection.function
+    if any(_COMPLEX.search(file.map.original) for file, _ in selection.unit.files()):
+        raise RefusedError(
+            "type", "the file uses C's complex numbers", "keep the loop in a file without them"
+        )
+    if jump := next(
+        (jump for one in statements for jump in flow.jumps_out(one) if _leaves(jump, statements)), None
+    ):
+        raise not_portable(f"the {jump.kind} that leaves the loop", "set a flag and use break")
+    module = Module(units, _variable_names(statements))
+    sunk = {symbol for symbols in selection.sunk.values() for symbol in symbols}
+    needed = flow.needed(statements)
+    outside = [symbol for symbol in flow.free(*statements) if symbol not in sunk]
+    locals_ = [one for one in outside if one not in needed and _is_only_a_temporary(one, selection)]
+    own = flow.declared(*statements) | sunk | set(locals_)
+    scope = Scope(module, lambda symbol: symbol not in own, set(map(local_name, own)), is_helper=False)
+    text = module.text_of(function)
+    writer = Statements(text, scope, None, selection.sunk)
+    span = statements[0].span[0], statements[-1].span[1]
+    list(writer.edits(*statements))
+    scope.settle()
+    body = laid_out(text.write(span, writer.edits(*statements)), text.indent(span), STEP)
+    parameters = [scope.declaration(path) for path in scope.parameters]
+    inputs = [
+        Input(name, path, scope.type_of(path), path in scope.written and _is_wanted(path, selection))
+        for path, name in scope.parameters.items()
+    ]
+    for one in inputs:
+        _require_visible(one.path.root, selection)
+    lines = [
+        f"void {FUNCTION}({', '.join(parameters) or 'void'})",
+        "{",
+        *(f"{STEP}{module.declaration(symbol.type, local_name(symbol))};" for symbol in locals_),
+        body,
+        *(f"{STEP}(void){one.name};" for one in inputs if one.is_result),
+        "}",
+    ]
+    directives, declarations = list(map(portable, module.macros.directives())), module.declarations()
+    source = "\n".join(
+        ("#include <math.h>", *directives, *declarations, *module.helpers.values(), *lines, "")
+    )
+    declared_inside = set(re.findall(r"\bconst(?:expr)?\b[^;=]*?(\w+)\s*=", text.expanded(span)))
+    fixed = {name: str(value) for name, value in writer.constants.items() if name not in declared_inside}
+    fixed.update(
+        (use, value)
+        for use, value in text.kept_uses.items()
+        if use.isidentifier() and not is_standard(use) and _NUMBER.fullmatch(value)
+    )
+    return Extraction(directives, declarations, source, inputs, [*locals_, *sunk], fixed, module.copied)
+
+
+def _leaves(jump: ir.Jump, statements: Sequence[ir.Stmt]) -> bool:
+    labels = (node.name for one in statements for node in ir.walk(one) if isinstance(node, ir.Label))
+    return jump.kind != "goto" or jump.label not in labels
+
+
+def _variable_names(roots: Sequence[Node]) -> set[str]:
+    """Of the loops and of all that they call."""
+    names: set[str] = set()
+    seen: set[Function] = set()
+    pending = list(roots)
+    while pending:
+        root = pending.pop()
+        names |= own_names(root) | {safe(symbol.name) for symbol in flow.named(root)}
+        for node in ir.walk(root):
+            function = callee(node) if isinstance(node, ir.Call) and not node.effect else None
+            if function and function not in seen and not function.modelled:
+                seen.add(function)
+                names.update(map(local_name, function.parameters))
+                pending.append(function.body)
+    return names
+
+
+def _is_only_a_temporary(symbol: Symbol, selection: Selection) -> bool:
+    is_simple = not isinstance(symbol.type, Reference | Struct) and not is_taken_apart(symbol.type)
+    return is_simple and not _is_wanted(Path(symbol), selection)
+
+
+def _is_wanted(path: Path, selection: Selection) -> bool:
+    root = path.root
+    is_own = root.storage in ("local", "parameter") and not isinstance(root.type, Reference)
+    is_variable = not isinstance(path.type, Struct | Array)
+    return is_variable and (not is_own or THROUGH in path.steps or root in selection.live)
+
+
+def _require_visible(symbol: Symbol, selection: Selection) -> None:
+    """A helper's globals are passed from where the loop stands."""
+    if symbol.storage == "undeclared":
+        raise RefusedError("undeclared", f"{symbol.name} is not declared", "add its header's folder with -I")
+    if symbol.storage != "global" or symbol in flow.named(*selection.statements):
+        return
+    unit, function = selection.unit, selection.function
+    is_declared = any(entry.kind == "variable" for entry in unit.resolver.named(symbol.name))
+    is_foreign = not symbol.linkage.startswith(("::", unit.expanded.path))
+    own = (*function.parameters, *flow.declared(function.body))
+    if not is_declared or is_foreign or any(one.name == symbol.name for one in own):
+        raise RefusedError(
+            "global",
+            f"a function that it calls uses {symbol.name}, which cannot be named where the loop is",
+            "pass it to that function as an argument",
+        )

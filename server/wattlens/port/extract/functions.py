@@ -1,0 +1,81 @@
+"""The user's functions that a loop calls, as static functions of plain C."""
+
+from __future__ import annotations
+
+from weakref import WeakKeyDictionary
+
+from wattlens.ir import nodes as ir
+from wattlens.ir.nodes import Function, Symbol
+from wattlens.ir.types import AUTO, VOID, Pointer, Reference, Type, decayed, referent
+from wattlens.port.extract.calls import Helper, is_copied, is_taken_apart
+from wattlens.port.extract.expressions import local_name
+from wattlens.port.extract.module import Module, not_portable
+from wattlens.port.extract.scope import Scope
+from wattlens.port.extract.statements import Statements, own_names
+from wattlens.port.text import STEP, listed
+
+_helpers: WeakKeyDictionary[Module, dict[Function, Helper | None]] = WeakKeyDictionary()
+
+
+def helper_for(function: Function, module: Module) -> Helper:
+    known = _helpers.setdefault(module, {})
+    if function not in known:
+        known[function] = None
+        known[function] = _written(function, module)
+    helper = known[function]
+    if helper is None:
+        raise not_portable(f"{function.name}, which calls itself,", "write it as a loop")
+    return helper
+
+
+def _written(function: Function, module: Module) -> Helper:
+    if function.name == "lambda":
+        raise not_portable("a lambda", "make it a function")
+    whole = [symbol for symbol in function.parameters if not is_taken_apart(symbol.type)]
+
+    def is_outside(symbol: Symbol) -> bool:
+        return symbol.storage == "global" or (symbol in function.parameters and symbol not in whole)
+
+    scope = Scope(module, is_outside, own_names(function.body) | set(map(local_name, whole)), is_helper=True)
+    returns = _returns(function)
+    writer = Statements(module.text_of(function), scope, returns)
+    writer.by_value.update(symbol for symbol in whole if is_copied(symbol, function))
+    _body(function, writer)
+    scope.settle()
+    body = _body(function, writer)
+    parameters = []
+    for position, symbol in enumerate(function.parameters):
+        if symbol in whole:
+            type_ = _as_pointer(symbol.type) if symbol not in writer.by_value else referent(symbol.type)
+            parameters.append(module.declaration(type_, local_name(symbol) or f"unused{position}"))
+        parameters += [scope.declaration(path) for path in scope.parameters if path.root is symbol]
+    parameters += [
+        scope.declaration(path) for path in scope.parameters if path.root not in function.parameters
+    ]
+    name = module.names.for_function(
+        function.name.split("operator")[0] + "operator" * ("operator" in function.name)
+    )
+    opening = f"static {module.declaration(_as_pointer(returns), name, f'what {function.name} returns')}("
+    module.helpers[function] = "\n".join(
+        filter(None, (listed(opening, parameters or ["void"], ")"), "{", body, "}"))
+    )
+    return Helper(name, function, scope, writer.by_value)
+
+
+def _body(function: Function, writer: Statements) -> str:
+    assert isinstance(function.body, ir.Block)
+    *initialisers, block = function.body.statements
+    lines = [STEP + writer.synthetic(statement) for statement in initialisers]
+    return "\n".join((*lines, writer.inside(block, STEP)))
+
+
+def _as_pointer(type_: Type) -> Type:
+    return Pointer(type_.to) if isinstance(type_, Reference) else type_
+
+
+def _returns(function: Function) -> Type:
+    if referent(function.returns) != AUTO:
+        return function.returns
+    values = (node.value for node in ir.walk(function.body) if isinstance(node, ir.Jump) and node.value)
+    type_ = next((decayed(value.type) for value in values), VOID)
+    return Reference(type_) if isinstance(function.returns, Reference) else type_

@@ -1,0 +1,91 @@
+"""What a loop uses from outside: variables, and the fields and containers that it reaches through them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from wattlens.ir.nodes import Symbol
+from wattlens.ir.types import LONG, Array, Pointer, Struct, Type, referent
+
+THROUGH = "*"
+# With a number after it: the length of that dimension of a variable-length array.
+DIMENSION = "#"
+_ACCESSORS = {"_": "data()", "_size": "size()", "_channels": "channels()", "_type": "type()"}
+
+
+class Path(NamedTuple):
+    root: Symbol
+    steps: tuple[str, ...] = ()
+
+    def then(self, *steps: str) -> Path:
+        return Path(self.root, (*self.steps, *steps))
+
+    @property
+    def parent(self) -> Path:
+        return Path(self.root, self.steps[:-1])
+
+    @property
+    def prefixes(self) -> list[Path]:
+        """From its root to itself."""
+        return [Path(self.root, self.steps[:length]) for length in range(len(self.steps) + 1)]
+
+    @property
+    def is_dimension(self) -> bool:
+        return bool(self.steps) and self.steps[-1].startswith(DIMENSION)
+
+    @property
+    def type(self) -> Type:
+        if not self.steps:
+            return referent(self.root.type)
+        if self.is_dimension:
+            return LONG
+        holder = self.parent.type
+        if isinstance(holder, Pointer):
+            return holder.to
+        assert isinstance(holder, Struct)
+        return holder.fields[self.steps[-1]]
+
+    @property
+    def container(self) -> str | None:
+        """The library class that it is a part of."""
+        holder = self.parent.type if self.steps else None
+        is_library = isinstance(holder, Struct) and not _ACCESSORS.keys().isdisjoint(holder.fields)
+        return holder.name if is_library and isinstance(holder, Struct) else None
+
+    @property
+    def wish(self) -> str:
+        """A name for it."""
+        if self.is_dimension:
+            return f"{self.parent.wish}_length{self.steps[-1][1:]}"
+        words = (word for word in (self.root.name, *self.steps) if word not in ("this", THROUGH, "_"))
+        return "_".join(word.strip("_") or word for word in words) or "self"
+
+    @property
+    def spelled(self) -> str:
+        """As an expression in the user's function."""
+        if not self.steps:
+            scopes = self.root.linkage.split("::")[1:]
+            return "::".join(scopes) if len(scopes) > 1 and self.root.linkage[0] != "<" else self.root.name
+        step, parent = self.steps[-1], self.parent
+        if step == THROUGH:
+            return f"*{parent.spelled}"
+        base = f"({parent.spelled})" if parent.spelled.startswith("*") else parent.spelled
+        if self.is_dimension:
+            row = base + "[0]" * int(step[1:])
+            return f"sizeof {row} / sizeof {row}[0]"
+        member = _ACCESSORS.get(step, step) if self.container else step
+        member = "step[0]" if (self.container, step) == ("Mat", "step") else member
+        if parent.steps[-1:] != (THROUGH,):
+            return f"{base}.{member}"
+        pointer = parent.parent.spelled
+        return f"({pointer})->{member}" if pointer.startswith("*") else f"{pointer}->{member}"
+
+
+def open_dimensions(type_: Type) -> list[int | None]:
+    """The inner lengths of an array, if one of them is not a constant."""
+    lengths = []
+    row = type_.to if isinstance(type_, Pointer) else type_.of if isinstance(type_, Array) else None
+    while isinstance(row, Array):
+        lengths.append(row.length)
+        row = row.of
+    return lengths if None in lengths else []

@@ -1,0 +1,167 @@
+"""The way into this package: a loop in, its port out. It only ever reads."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from wattlens.advisor import Advisor
+from wattlens.errors import InputError
+from wattlens.estimate.device import Device, load_device
+from wattlens.findings import Note
+from wattlens.port import call_site, notes
+from wattlens.port.extents.footprint import Footprint
+from wattlens.port.extract.extraction import Extraction, extract
+from wattlens.port.program import Program
+from wattlens.port.reshape import reshaped
+from wattlens.port.result import BACKEND_NAMES, Backend, NewFile, Port, RefusedError
+from wattlens.port.selection import Selection, selections
+from wattlens.port.write.cuda import CudaPrinter
+from wattlens.port.write.interface import Interface
+from wattlens.port.write.opencl import OpenClPrinter
+from wattlens.port.write.openmp import OpenMpPrinter
+from wattlens.port.write.printer import Printer, support_name, support_text
+from wattlens.settings import Settings
+from wattlens.source.languages import Language
+
+_PRINTERS: dict[Backend, type[Printer]] = {
+    "cuda": CudaPrinter,
+    "opencl": OpenClPrinter,
+    "openmp": OpenMpPrinter,
+}
+# The limits of the support header's tables.
+_MOST_ARRAYS, _MOST_SPARES, _MOST_KERNELS = 96, 32, 128
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A port, with all that it was made from: what a harness needs to run it beside the original."""
+
+    port: Port
+    selection: Selection
+    extraction: Extraction
+    program: Program
+    footprint: Footprint
+    interface: Interface
+
+
+def write_port(
+    advisor: Advisor,
+    path: Path,
+    settings: Settings,
+    backend: Backend,
+    line: int,
+    column: int | None = None,
+    *,
+    text: str | None = None,
+    language: Language | None = None,
+) -> Port:
+    """Raises RefusedError, or InputError for a file or a device that cannot be read."""
+    return draft_port(advisor, path, settings, backend, line, column, text=text, language=language).port
+
+
+def draft_port(
+    advisor: Advisor,
+    path: Path,
+    settings: Settings,
+    backend: Backend,
+    line: int,
+    column: int | None = None,
+    *,
+    text: str | None = None,
+    language: Language | None = None,
+    only: bool = False,
+) -> Draft:
+    """With `only`, neither the loop around it nor its neighbours are ported with it."""
+    findings = advisor.analyze(path, settings, text, language, (line, line))
+    if not any(loop.line == line for loop in findings.loops):
+        findings = advisor.analyze(path, settings, text, language)
+    if advisor.last_unit is None:
+        raise InputError(findings.problems[0].message)
+    device = load_device(settings.device)
+    narrowed: list[Note] = []
+    refusal: RefusedError | None = None
+    for selection in selections(advisor.last_unit, advisor.document(path), findings, line, column, only):
+        try:
+            return _draft(selection, advisor, path, backend, device, narrowed)
+        except RefusedError as error:
+            refusal = error
+            lines = ", ".join(str(loop.line) for loop in selection.loops)
+            narrowed = [
+                Note(
+                    "narrowed",
+                    f"the data cannot stay on the GPU across line{'s' * (',' in lines)} {lines}: {error}",
+                )
+            ]
+    assert refusal is not None
+    raise refusal
+
+
+def _draft(
+    selection: Selection, advisor: Advisor, path: Path, backend: Backend, device: Device, narrowed: list[Note]
+) -> Draft:
+    extraction = extract(selection, lambda: (selection.unit, *advisor.other_units()))
+    program, kernels = reshaped(Program(extraction.source))
+    footprint = Footprint(program, kernels, extraction.inputs)
+    name = _name(selection, path, backend)
+    printer = _PRINTERS[backend](name, extraction, program, kernels, footprint)
+    spares = max(len(one.reduced) + len(one.last) + len(one.scratch) for one in printer.launches)
+    arrays = sum(one.input.is_array or one.watched is not None for one in printer.interface.parameters)
+    if arrays > _MOST_ARRAYS or spares > _MOST_SPARES or len(printer.launches) > _MOST_KERNELS:
+        raise RefusedError(
+            "too-complex", "it has too many arrays, results or kernels for one port", "port its inner loops"
+        )
+    source = re.sub(r"[^\w.+ -]", "_", path.name)
+    origin = f"The {BACKEND_NAMES[backend]} port of a loop of {selection.definition.name} in {source}, first written by wattlens."
+    code = NewFile(name + printer.suffix, printer.code(origin))
+    build, link = _build_lines(backend, code.name, architecture(device))
+    port = Port(
+        path,
+        backend,
+        name,
+        tuple(loop.line for loop in selection.loops),
+        code,
+        NewFile(f"{name}.h", printer.header(origin)),
+        NewFile(support_name(backend), support_text(backend)),
+        call_site.edits(selection, printer.interface, extraction),
+        build,
+        link,
+        (*notes.notes(selection, footprint, backend, name, device), *narrowed),
+    )
+    return Draft(port, selection, extraction, program, footprint, printer.interface)
+
+
+def _name(selection: Selection, path: Path, backend: Backend) -> str:
+    """No two loops of a folder share one, as the linker sees them all."""
+
+    def words() -> Iterator[str]:
+        function, sites = selection.definition.name, selection.definition.loops
+        yield from [] if function.startswith(path.stem) else [path.stem]
+        yield function
+        twins = [one for one in selection.unit.definitions if one.name == function]
+        yield from [str(twins.index(selection.definition) + 1)] * (twins[0] is not selection.definition)
+        position = [site.span for site in sites].index(selection.roots[0].node.span)
+        yield from [f"loop{position + 1}"] * bool(position)
+        yield backend
+
+    name = re.sub(r"[^A-Za-z0-9]+", "_", "_".join(words())).strip("_")
+    return f"port_{name}" if name[0].isdigit() or name.startswith("wattlens") else name
+
+
+def architecture(device: Device) -> str:
+    return f"sm_{str(device.compute_capability).replace('.', '')}"
+
+
+def _build_lines(backend: Backend, file: str, architecture: str) -> tuple[tuple[str, ...], str]:
+    compiler, link = {
+        "cuda": (f"nvcc -O2 -arch={architecture}", "-L/usr/local/cuda/lib64 -lcudart -lstdc++ -lm"),
+        "opencl": ("cc -O2", "-lOpenCL -lm"),
+        "openmp": (
+            f"clang -O2 -fopenmp --offload-arch={architecture}",
+            f"-fopenmp --offload-arch={architecture} -lm",
+        ),
+    }[backend]
+    return (f"{compiler} -c {shlex.quote(file)}",), link

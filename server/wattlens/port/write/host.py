@@ -1,0 +1,229 @@
+"""The host function: ranges, checks, copies, and the user's sequential code with launches in place of loops."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from wattlens.analysis.trace import LoopRun
+from wattlens.ir import flow
+from wattlens.ir import nodes as ir
+from wattlens.ir.nodes import Expr, Node, Stmt, Symbol
+from wattlens.plan.threads import Kernel
+from wattlens.port import c_types
+from wattlens.port.extents.cover import Cover
+from wattlens.port.extents.footprint import Footprint
+from wattlens.port.extents.range_code import RangeCode
+from wattlens.port.result import RefusedError
+from wattlens.port.text import REMOVED, STEP, Edit, grouped, indented, laid_out, listed
+from wattlens.port.write.code import Code, Side
+from wattlens.port.write.interface import Interface
+from wattlens.port.write.launch import Launch, alone, threaded
+
+if TYPE_CHECKING:
+    from wattlens.port.write.printer import Printer
+
+# For a loop whose length only its threads know. They step through the rest.
+_DEFAULT_THREADS = 32
+
+
+class Host(Code):
+    def __init__(self, side: Side, footprint: Footprint, kernels: Sequence[Kernel], printer: Printer) -> None:
+        super().__init__(side, footprint.pointers)
+        self._program, self._footprint, self._printer = side.program, footprint, printer
+        self._written = frozenset(symbol for symbol, extent in footprint.extents.items() if extent.is_written)
+        self._kernels: dict[Stmt, list[Kernel]] = {}
+        for kernel in kernels:
+            self._kernels.setdefault(self._program.statement_of(kernel.root), []).append(kernel)
+        self._texts: dict[Node, str] = {}
+        self.handles = {symbol: self._program.name(f"{symbol.name}_gpu") for symbol in footprint.extents}
+        self.launches: list[Launch] = []
+
+    def function(self, interface: Interface, opening: str) -> str:
+        results = sum(parameter.input.is_result for parameter in interface.parameters)
+        statements = self._program.statements[: len(self._program.statements) - results]
+        span = statements[0].span[0], statements[-1].span[1]
+        body = self.text.write(span, self._edits_of(statements))
+        paragraphs = [
+            [line for parameter in interface.parameters for line in parameter.before],
+            self._arrays(interface),
+            self._ranges(),
+            ["if (!wattlens_upload(&port))", f"{STEP}return 0;"],
+            [laid_out(body, self.text.indent(span), "")],
+            [
+                "if (!wattlens_download(&port))",
+                f"{STEP}return 0;",
+                *(line for parameter in interface.parameters for line in parameter.after),
+                "return 1;",
+            ],
+        ]
+        text = "\n\n".join("\n".join(indented(lines)) for lines in paragraphs if lines)
+        head = listed(
+            f"{opening}int {interface.name}(",
+            [one.declaration for one in interface.parameters] or ["void"],
+            ")",
+        )
+        return f"{head}\n{{\n{text}\n}}"
+
+    def _arrays(self, interface: Interface) -> list[str]:
+        lines = [f"wattlens_begin(&port, {json.dumps(interface.name)});"]
+        for symbol, extent in self._footprint.extents.items():
+            element, name = c_types.declaration(c_types.innermost(symbol.type)), symbol.name
+            shown = json.dumps(extent.input.path.spelled)
+            lines.append(
+                f"wattlens_array *{self.handles[symbol]} = wattlens_add(&port, {shown}, {name}, sizeof({element}));"
+            )
+        for one in interface.parameters:
+            if one.watched:
+                shown, access = json.dumps(one.input.path.spelled), int(one.input.is_result)
+                lines.append(
+                    f"wattlens_watch(&port, {shown}, {one.watched}, sizeof {one.input.name}, {access});"
+                )
+        return lines
+
+    def _ranges(self) -> list[str]:
+        code, targets = RangeCode(self._footprint, self._program.names), []
+        for symbol, extent in self._footprint.extents.items():
+            kinds: dict[str, list[Cover]] = {
+                "read": extent.read,
+                "written": extent.written,
+                "filled": [extent.filled] if extent.filled else [],
+            }
+            targets += [
+                (f"{self.handles[symbol]}->{kind}", node) for kind, nodes in kinds.items() for node in nodes
+            ]
+
+        def failure(message: str) -> str:
+            return f"return wattlens_decline(&port, {json.dumps(f'it needs that {message}')});"
+
+        return code.lines(targets) + code.checks(self._footprint.checks, failure)
+
+    def rewrite(self, node: Node) -> str | None:
+        if node in self._texts:
+            return self._texts[node]
+        if isinstance(node, Expr) and self._touches_the_gpu(node):
+            raise RefusedError(
+                "host-data",
+                f"{' '.join(self.text.expanded(self.text.span_of(node)).split())[:60]} steers the CPU, but reads an array that is on the GPU",
+                "read it into a variable in a statement of its own, or port the inner loops alone",
+            )
+        if not isinstance(node, Stmt):
+            return super().rewrite(node)
+        if node in self._kernels or (not self._holds_a_kernel(node) and self._touches_the_gpu(node)):
+            self._texts[node] = self._launched([node], stands_alone=True)
+        elif self._holds_a_kernel(node) and type(node) is ir.Block and flow.loop_of(node) is None:
+            self._texts[node] = self.text.write(node.span, self._edits_of(node.statements))
+        else:
+            return super().rewrite(node)
+        return self._texts[node]
+
+    def _holds_a_kernel(self, statement: Stmt) -> bool:
+        return any(node in self._kernels for node in ir.walk(statement))
+
+    def _touches_the_gpu(self, node: Node) -> bool:
+        return bool(self.pointers.touched(node) & self._written)
+
+    def _edits_of(self, statements: Sequence[Stmt]) -> Iterator[Edit]:
+        def is_serial(statement: Stmt) -> bool:
+            return not self._holds_a_kernel(statement) and self._touches_the_gpu(statement)
+
+        for are_serial, group in groupby(statements, key=is_serial):
+            run = list(group)
+            if are_serial:
+                yield (run[0].span[0], run[-1].span[1]), self._launched(run, stands_alone=False)
+            else:
+                for statement in run:
+                    if statement in self._kernels:
+                        yield statement.span, self._launched([statement], stands_alone=False)
+                    elif self._is_for_kernels_only(statement):
+                        yield statement.span, REMOVED
+                    else:
+                        yield from self.edits(statement)
+
+    def _is_for_kernels_only(self, statement: Stmt) -> bool:
+        """A variable that only the kernels use is declared in each of them."""
+        declares = statement.statements if isinstance(statement, ir.Declaration) else ()
+        if not declares or not all(isinstance(one, ir.Declare) and one.value is None for one in declares):
+            return False
+        return flow.declared(statement).isdisjoint(self._printer.host_variables)
+
+    def _launched(self, statements: list[Stmt], stands_alone: bool) -> str:
+        program, printer = self._program, self._printer
+        if kernels := self._kernels.get(statements[0]):
+            launches = [threaded(printer.kernel_name(), kernel, program, self.pointers) for kernel in kernels]
+        else:
+            _require_no_io(statements)
+            launches = [alone(printer.kernel_name(), statements, program)]
+        self.launches += launches
+        lines = [line for launch in launches for line in printer.launch(launch, self)]
+        indent = self.text.indent(statements[0].span)
+        if stands_alone:
+            return "\n".join(("{", *indented(lines, indent + STEP), indent + "}"))
+        return "\n".join(indented(lines, indent)).lstrip()
+
+    def handle(self, pointer: Symbol) -> str:
+        """The array that a pointer of the host function points into."""
+        targets = self.pointers.variables.get(pointer, frozenset())
+        arrays = [self.handles[one] for one in targets if one is not None]
+        if None in targets or not arrays or (len(arrays) > 1 and not self.pointers.is_at_start(pointer)):
+            raise RefusedError(
+                "host-data",
+                f"which array {pointer.name} points into is not known when its loop starts",
+                "port the inner loops alone",
+            )
+        return arrays[0] if len(arrays) == 1 else f"wattlens_starting_at(&port, {pointer.name})"
+
+    def counts(self, launch: Launch) -> list[str]:
+        """How many threads each axis can use."""
+        found: dict[LoopRun, str] = {}
+        changed = flow.changed(*launch.statements) | flow.declared(*launch.statements)
+        for run, header in launch.headers.items():
+            sides, is_root = (
+                (header.start, header.bound),
+                run is next(iter(launch.headers)) and self._is_root(run, launch),
+            )
+            nodes = [node for side in sides for node in ir.walk(side)]
+            may_fault = any(isinstance(node, ir.Index | ir.Call) or _divides(node) for node in nodes)
+            if (
+                changed.isdisjoint(flow.named(*sides))
+                and not any(map(self._touches_the_gpu, sides))
+                and (is_root or not may_fault)
+            ):
+                start, bound = map(self.render, sides)
+                end = (
+                    f"(long){grouped(bound)} {'+' if header.step > 0 else '-'} 1"
+                    if "=" in header.op
+                    else bound
+                )
+                found[run] = (
+                    f"wattlens_count{'_long' * (c_types.size(header.counter.type) > 4)}(&port, {start}, {end}, {header.step})"
+                )
+            elif is_root and launch.knows_last_thread:
+                raise RefusedError(
+                    "host-data",
+                    "its bounds are read from an array that is on the GPU",
+                    "read them into variables first",
+                )
+            else:
+                trips = self._program.facts.work.counts.trips(run)
+                outer = next((found[one] for one in found if one.counter in trips.atoms), None)
+                found[run] = outer or str(min(1024, trips.constant or _DEFAULT_THREADS))
+        return [found[run] for run in launch.axes]
+
+    def _is_root(self, run: LoopRun, launch: Launch) -> bool:
+        return self._program.statement_of(run) is launch.statements[0]
+
+
+def _divides(node: Node) -> bool:
+    return isinstance(node, ir.Binary) and node.op in ("/", "%") and not isinstance(node.right, ir.Constant)
+
+
+def _require_no_io(statements: list[Stmt]) -> None:
+    if any(
+        isinstance(node, ir.Call) and node.effect == "output" for one in statements for node in ir.walk(one)
+    ):
+        raise RefusedError(
+            "host-data", "it prints from an array that is on the GPU", "port the inner loops alone"
+        )

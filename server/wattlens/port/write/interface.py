@@ -1,0 +1,110 @@
+"""The host function's parameters: how each input gets from the user's function into it, and back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from wattlens.analysis.verdicts import types_alias
+from wattlens.ir.types import Scalar, Struct, Type, Void
+from wattlens.port import c_types
+from wattlens.port.extents.footprint import Footprint
+from wattlens.port.extract.extraction import Input
+from wattlens.port.extract.paths import THROUGH, open_dimensions
+from wattlens.port.names import Names
+from wattlens.port.text import grouped
+from wattlens.port.write.code import Code
+
+
+class Parameter(NamedTuple):
+    input: Input
+    declaration: str
+    argument: str
+    """In the user's function."""
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    watched: str | None = None
+    """The parameter that holds its address, if an array could overlap it."""
+
+
+@dataclass
+class Interface:
+    name: str
+    parameters: list[Parameter]
+
+
+def interface(name: str, footprint: Footprint, host: Code, names: Names) -> Interface:
+    written = [c_types.innermost(one.symbol.type) for one in footprint.extents.values() if one.is_written]
+    written += [one.type for one in footprint.inputs if one.is_result and one.is_shared]
+    # Arrays first, as in most C functions.
+    inputs = sorted(footprint.inputs, key=lambda one: not one.is_array)
+    return Interface(
+        name,
+        [
+            _array(one, footprint, host, names) if one.is_array else _number(one, written, names)
+            for one in inputs
+        ],
+    )
+
+
+def _has_a_twin_in_c(type_: Type) -> bool:
+    """Whether a header can spell it without the user's declarations."""
+    return (
+        isinstance(type_, Scalar)
+        and type_.kind != "bool"
+        and not type_.spelling.startswith("enum")
+        and (
+            type_.spelling.count("long") < 2
+            and not type_.name.startswith(("wchar", "char8", "char16", "char32"))
+        )
+    )
+
+
+def _address(one: Input) -> str:
+    path = one.path
+    return path.parent.spelled if path.steps[-1:] == (THROUGH,) else f"&{path.spelled}"
+
+
+def _number(one: Input, written: list[Type], names: Names) -> Parameter:
+    type_, spelled = one.type, one.path.spelled
+    assert isinstance(type_, Scalar)
+    own, is_plain = c_types.declaration(type_, one.name), _has_a_twin_in_c(type_)
+    is_watched = one.is_shared and (one.is_result or any(types_alias(type_, other) for other in written))
+    if not one.is_result and not is_watched:
+        if type_.kind == "bool":
+            given = names.fresh(f"{one.name}_given")
+            return Parameter(one, f"int {given}", spelled, (f"{own} = {given};",))
+        is_enum = type_.spelling.startswith("enum")
+        return Parameter(
+            one, own, f"({c_types.scalar_name(type_)}){grouped(spelled)}" if is_enum else spelled
+        )
+    at, const = names.fresh(f"{one.name}_at"), "const " * (not one.is_result)
+    pointee = c_types.scalar_name(type_)
+    place = f"*{at}" if is_plain else f"*({const}{pointee} *){at}"
+    return Parameter(
+        one,
+        f"{const}{pointee if is_plain else 'void'} *{at}",
+        _address(one),
+        (f"{own} = {place};",),
+        (f"{place} = {one.name};",) * one.is_result,
+        at if is_watched else None,
+    )
+
+
+def _array(one: Input, footprint: Footprint, host: Code, names: Names) -> Parameter:
+    symbol, path = host.side.program.parameters[one.name], one.path
+    own, targets = host.declaration(symbol), footprint.pointers.variables[symbol]
+    if one.is_result:
+        at = names.fresh(f"{one.name}_at")
+        before = (f"{own};", f"memcpy(&{one.name}, {at}, sizeof {one.name});")
+        return Parameter(
+            one, f"void *{at}", _address(one), before, (f"memcpy({at}, &{one.name}, sizeof {one.name});",)
+        )
+    argument = _address(one) if isinstance(path.type, Struct) else path.spelled
+    is_written, element = footprint.extents[symbol].is_written, c_types.innermost(path.type)
+    is_same = _has_a_twin_in_c(element) and not open_dimensions(path.type) and not isinstance(element, Void)
+    if is_same and is_written != host.side.is_const(targets):
+        return Parameter(one, own, argument)
+    given = names.fresh(f"{one.name}_data")
+    line = f"{own} = ({host.declaration(symbol, '')}){given};"
+    return Parameter(one, f"{'const ' * (not is_written)}void *{given}", argument, (line,))
