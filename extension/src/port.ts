@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { TextDocumentEdit, type WorkspaceEdit } from "vscode-languageclient/node";
 
+import { plainText } from "./plainText";
 import type { Server } from "./server";
 
 export const PORT = "wattlens.port";
@@ -41,9 +42,14 @@ export class Porter implements vscode.Disposable {
   async port(request: PortRequest): Promise<void> {
     const proposal = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Window, title: "Writing the port" },
-      () => this.server.execute<Proposal | null>("wattlens.proposePort", ...request),
+      () => this.server.execute<Proposal | { refusal: string } | null>("wattlens.proposePort", ...request),
     );
-    if (proposal === null) return; // The server has said why.
+    if (proposal === null) return; // The user chose to keep a file.
+    if (proposal && "refusal" in proposal) {
+      // Without a button, VS Code cuts the message to one line, and the fix comes last.
+      void vscode.window.showWarningMessage(plainText(proposal.refusal), "OK");
+      return;
+    }
     const edit = proposal && (await this.server.asWorkspaceEdit(proposal.edit));
     if (!proposal || !edit) {
       void vscode.window.showWarningMessage("The wattlens server is not running, so it cannot write a port.");

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from wattlens import Findings, analyze
-from wattlens.advice.port_text import counted_text
+from wattlens import analyze
 from wattlens.analysis.metrics import measure_code
 from wattlens.report.json_report import render_json
 
@@ -69,14 +68,7 @@ def test_a_port_is_counted_as_the_training_pairs_are(loops, tmp_path):
 def test_neighbours_share_their_port_and_json_shows_it(loops, tmp_path):
     first, second = loops(f"if (!f_opencl(n, y)) {{\n{LOOP}\n{LOOP}\n}}")
     assert first.port == second.port
-    findings: Findings = analyze([tmp_path / "a.c"])
+    findings = analyze([tmp_path / "a.c"])
     shown = json.loads(render_json(findings))["files"][0]["loops"][0]["port"]
     assert (shown["backend"], shown["path"]) == ("opencl", str(tmp_path / "f_opencl.c"))
     assert shown["loop_lines"] == [4, 6]
-
-
-def test_kernels_in_strings_count_as_code():
-    code = (HELPERS + KERNEL).replace("__global__", "__kernel")
-    quoted = "\n".join(f'    "{line}\\n"' for line in code.splitlines())
-    counted = measure_code(counted_text(f"const char *source =\n{quoted};", LOOP))
-    assert counted.length == measure_code(f"const char *source = {KERNEL};").length

@@ -2,17 +2,14 @@
 
 import re
 
-from wattlens.source.lexer import CHARACTER, RAW_STRING, STRING, blank_comments
+from wattlens.source.lexer import CHARACTER, STRING, blank_comments
 
 _BRACKET_OR_LITERAL = re.compile(rf"[(){{}}]|{STRING}|{CHARACTER}")
-_STRINGS = re.compile(rf"{RAW_STRING}|{STRING}(?:\s*{STRING})*")
-_OPENCL_KERNEL = re.compile(r"kernel\s+void\b")
 _CALLED_NAME = re.compile(r"\b(?!(?:if|for|while|switch)\b)(\w+)\s*\(")
 
 
 def counted_text(code: str, loops: str) -> str:
     """Without the functions that `loops` call too: porting one of those takes only a qualifier."""
-    code = _STRINGS.sub(_unquoted_if_opencl, code)
     pending, seen = set(_CALLED_NAME.findall(loops)), set()
     while pending:
         seen.add(name := pending.pop())
@@ -39,14 +36,3 @@ def _at_top_level(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
         if text.count("{", 0, match.start()) == text.count("}", 0, match.start()):
             return match
     return None
-
-
-def _unquoted_if_opencl(strings: re.Match[str]) -> str:
-    """OpenCL's kernels lie in strings, each of which would count as one token."""
-    text = strings[0]
-    if not _OPENCL_KERNEL.search(text):
-        return text
-    if text.startswith("R"):
-        return text[text.index("(") + 1 : text.rindex(")")]
-    joined = "".join(literal[1:-1] for literal in re.findall(STRING, text))
-    return "\n" + re.sub(r"\\(.)", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), joined)

@@ -151,9 +151,7 @@ async def _port(ls: Session, *arguments: Any) -> None:
 
 
 async def _propose_port(ls: Session, *arguments: Any) -> dict[str, object] | None:
-    """For the extension, which previews the edit and shows the report by itself."""
-    proposal = await propose_port(ls, PortRequest(*arguments))
-    return {"edit": proposal.edit, "report": proposal.report} if proposal else None
+    return await propose_port(ls, PortRequest(*arguments))
 
 
 _Handlers = dict[str, Callable[..., Any]]

@@ -35,32 +35,40 @@ class Proposal(NamedTuple):
 
 
 async def apply_port(ls: Session, request: PortRequest) -> None:
-    if proposal := await propose_port(ls, request):
-        answer = await ls.workspace_apply_edit_async(
-            types.ApplyWorkspaceEditParams(proposal.edit, proposal.title)
-        )
-        if answer.applied:
-            _show(ls, types.MessageType.Info, proposal.report)
-        elif answer.failure_reason:
-            _show(
-                ls,
-                types.MessageType.Warning,
-                [f"wattlens: the port was not applied: {answer.failure_reason}"],
-            )
-
-
-async def propose_port(ls: Session, request: PortRequest) -> Proposal | None:
-    """None if there is no port, which the user is told, or if they want to keep a file."""
+    """For any client: sends the edit, and then its report as a message."""
     try:
-        snapshot, port = await _write(ls, request)
-        places = destinations(port, request.uri, ls.document_at)
-        if not await _may_replace(ls, [place for place in places if place.loses_text]):
-            return None
-        if not ls.is_current(snapshot) or destinations(port, request.uri, ls.document_at) != places:
-            raise _changed_meanwhile()
+        proposal = await _propose(ls, request)
     except RefusedError as refusal:
-        _show(ls, types.MessageType.Warning, [f"wattlens wrote no port: {refusal}"])
+        _show(ls, types.MessageType.Warning, [_explanation(refusal)])
+        return
+    if proposal is None:
+        return
+    answer = await ls.workspace_apply_edit_async(
+        types.ApplyWorkspaceEditParams(proposal.edit, proposal.title)
+    )
+    if answer.applied:
+        _show(ls, types.MessageType.Info, proposal.report)
+    elif answer.failure_reason:
+        _show(ls, types.MessageType.Warning, [f"wattlens: the port was not applied: {answer.failure_reason}"])
+
+
+async def propose_port(ls: Session, request: PortRequest) -> dict[str, object] | None:
+    """For the extension, which previews the edit and shows the report or the refusal by itself."""
+    try:
+        proposal = await _propose(ls, request)
+    except RefusedError as refusal:
+        return {"refusal": _explanation(refusal)}
+    return {"edit": proposal.edit, "report": proposal.report} if proposal else None
+
+
+async def _propose(ls: Session, request: PortRequest) -> Proposal | None:
+    """None if the user wants to keep a file. Raises RefusedError."""
+    snapshot, port = await _write(ls, request)
+    places = destinations(port, request.uri, ls.document_at)
+    if not await _may_replace(ls, [place for place in places if place.loses_text]):
         return None
+    if not ls.is_current(snapshot) or destinations(port, request.uri, ls.document_at) != places:
+        raise _changed_meanwhile()
     return Proposal(TITLES[port.backend], workspace_edit(port, snapshot, places), _report(port))
 
 
@@ -104,6 +112,10 @@ async def _may_replace(ls: Session, places: Sequence[Destination]) -> bool:
     return choice is not None and choice.title == _REPLACE.title
 
 
+def _explanation(refusal: RefusedError) -> str:
+    return f"wattlens wrote no port: {refusal}"
+
+
 def _report(port: Port) -> list[str]:
     place = f"{phrases.line_numbers(port.lines)} of {port.source.name}"
     return [
@@ -111,7 +123,7 @@ def _report(port: Port) -> list[str]:
         *(f"Note: {note.message}" for note in port.notes),
         f"Build, in {port.source.parent}:",
         *port.build,
-        f"Link with: {port.link}",
+        f"Link with: {port.name}.o {port.link}",
     ]
 
 
