@@ -36,7 +36,7 @@ function missingTool(): string | false {
   return !CHROMIUM && "chromium is not on PATH";
 }
 
-function findProgram(names: string[], ...firstFolders: string[]): string | undefined {
+export function findProgram(names: string[], ...firstFolders: string[]): string | undefined {
   const folders = [...firstFolders, ...(process.env.PATH ?? "").split(path.delimiter)];
   return folders.flatMap((folder) => names.map((name) => path.join(folder, name))).find(existsSync);
 }
@@ -121,10 +121,30 @@ export class Workbench {
     return this.showing(".statusbar-item", text);
   }
 
+  /** A row of the refactor preview. */
+  previewed(text: RegExp): Locator {
+    return this.showing(".bulk-edit-panel .monaco-list-row", text);
+  }
+
+  output(text: RegExp): Locator {
+    return this.showing(".output-view .view-lines", text);
+  }
+
+  button(text: RegExp): Locator {
+    return this.showing(".monaco-button", text);
+  }
+
   /** Chooses from the open quick pick. */
   async pick(label: string, typed = label): Promise<void> {
     await this.page.locator(".quick-input-box input").fill(typed);
     await this.showing(".quick-input-list .monaco-list-row", new RegExp(label)).click();
+  }
+
+  /** Chooses from the open menu of code actions, which ignores the mouse until that has moved. */
+  async chooseAction(text: RegExp): Promise<void> {
+    const row = this.showing(".action-widget .monaco-list-row", text);
+    await row.hover({ force: true });
+    await row.click();
   }
 
   async command(title: string): Promise<void> {

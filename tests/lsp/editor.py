@@ -17,21 +17,33 @@ PATIENCE_S = 90
 EVERYTHING = types.Range(types.Position(0, 0), types.Position(100_000, 0))
 
 
-def capabilities(encoding="utf-16", hover_format="markdown"):
+def capabilities(encoding="utf-16", hover_format="markdown", creates_files=False):
+    edits = {"documentChanges": True, "resourceOperations": ["create"]} if creates_files else {}
     return default_converter().structure(
         {
             "general": {"positionEncodings": [encoding]},
             "textDocument": {"hover": {"contentFormat": [hover_format]}},
             "window": {"showDocument": {"support": True}},
             "workspace": {
+                "applyEdit": True,
                 "codeLens": {"refreshSupport": True},
                 "configuration": True,
                 "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
                 "inlayHint": {"refreshSupport": True},
+                "workspaceEdit": edits,
             },
         },
         types.ClientCapabilities,
     )
+
+
+def client_converter():
+    """lsprotocol takes a code action that has a command for a bare command."""
+    converter = default_converter()
+    converter.register_structure_hook(
+        types.Command | types.CodeAction, lambda action, _: converter.structure(action, types.CodeAction)
+    )
+    return converter
 
 
 def span(line, start, end_line, end):
@@ -52,12 +64,18 @@ class Editor:
         self.published = []
         self.watchers = []
         self.refreshes = Counter()
-        self.client = LanguageClient(converter_factory=default_converter)
+        self.edits = []
+        self.questions = []
+        self.answer = lambda: None
+        """Gives the title of the button that the user presses."""
+        self.client = LanguageClient(converter_factory=client_converter)
         features = {
             types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS: lambda params: self.published.append(params),
             types.CLIENT_REGISTER_CAPABILITY: lambda params: self._watch(params.registrations),
             types.WORKSPACE_CODE_LENS_REFRESH: lambda *_: self.refreshes.update(["lenses"]),
             types.WORKSPACE_INLAY_HINT_REFRESH: lambda *_: self.refreshes.update(["hints"]),
+            types.WORKSPACE_APPLY_EDIT: lambda params: self._take_edit(params.edit),
+            types.WINDOW_SHOW_MESSAGE_REQUEST: lambda params: self._answer(params),
         }
         register_lsp_features(self.client, {**DEFAULT_CLIENT_FEATURES, **features})
 
@@ -115,6 +133,15 @@ class Editor:
     async def catch_up(self):
         """Returns once the server has read all that was sent, without waiting for any analysis."""
         await self.command("wattlens.currentDevice", "file:///not/open.c")
+
+    def _take_edit(self, edit):
+        self.edits.append(edit)
+        return types.ApplyWorkspaceEditResult(applied=True)
+
+    def _answer(self, question):
+        self.questions.append(question.message)
+        title = self.answer()
+        return next((action for action in question.actions if action.title == title), None)
 
     def _watch(self, registrations):
         for registration in registrations:

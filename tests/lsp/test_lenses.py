@@ -118,3 +118,10 @@ async def test_a_click_leads_to_the_hover(editor):
     await until(lambda: editor.client.shown_documents)
     place = editor.client.shown_documents[0].selection.start
     assert "Offload" in await buffer.hover(place.line, place.character)
+
+
+async def test_a_port_inside_a_nest_leaves_the_other_candidate_its_lens(editor):
+    first = FRAMES[FRAMES.index("        for (int i") : FRAMES.index("        next_frame(mask)")]
+    titles = await editor.open(FRAMES.replace(first, f"if (!mask_cuda(n)) {{\n{first}}}\n")).titles()
+    assert [title.split()[0] for title in titles] == ["⚡", "Ported"]
+    assert "also offload" not in titles[0]
