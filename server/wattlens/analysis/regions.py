@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from wattlens.ir.conditions import Condition
 from wattlens.ir.nodes import Symbol
 from wattlens.ir.poly import NO_LOOPS, Loops, Poly
 from wattlens.ir.types import Type
@@ -46,7 +47,7 @@ class Region:
     """For another region's memory under another type: where it starts."""
     rotation: tuple[Hashable, Hashable] | None = None
     """(group, member) for buffers that a loop swaps: members of one group are never the same buffer."""
-    choice: tuple[Hashable, Region, Region] | None = None
+    choice: tuple[Condition, Place, Place] | None = None
     """(condition, if true, if false)."""
     units: dict[int, Type] = field(default_factory=dict)
     """The type that a subscript steps over, by its position in a path."""
@@ -134,9 +135,8 @@ def _kept_apart(first: Region, second: Region) -> bool:
     if first.rotation and second.rotation and first.rotation[0] == second.rotation[0]:
         return first.rotation != second.rotation
     if first.choice and second.choice and first.choice[0] == second.choice[0]:
-        return not may_share(first.choice[1], second.choice[1]) and not may_share(
-            first.choice[2], second.choice[2]
-        )
+        sides = zip(first.choice[1:], second.choice[1:], strict=True)
+        return not any(may_share(one.region, other.region) for one, other in sides)
     if first.parent and second.parent:
         shared = first.roots & second.roots
         is_only_by_parent = all(isinstance(root.key, Loaded) for root in shared)

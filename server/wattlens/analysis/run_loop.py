@@ -68,6 +68,7 @@ def run(machine: Machine, node: ir.Loop) -> None:
     loop = LoopRun(
         node, frame.function, machine.site(node.span), outer, entry.weight, not frame.calls, entry.guard
     )
+    loop.entry_cells = entry.cells
     hypothesis = _first_hypothesis(machine, node)
     first_event = len(machine.events)
     if not outer:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from wattlens.analysis.regions import Address, Place, Region, Shape
 from wattlens.ir.conditions import TRUE, Condition
 from wattlens.ir.nodes import Function, Loop, Span, Symbol
 from wattlens.ir.poly import NO_LOOPS, Atom, Loops, Poly
 from wattlens.ir.types import Type
+
+if TYPE_CHECKING:
+    from wattlens.analysis.values import Cell
 
 Operation = Literal["int", "int_div", "f32", "f32_div", "f32_math", "f64", "f64_div", "f64_math", "branch"]
 Guard = tuple[Condition, ...]
@@ -159,6 +163,8 @@ class LoopRun:
     position: tuple[int, int] = (0, 0)
     """Where its events lie among the trace's."""
     always_written: set[Variable] = field(default_factory=set)
+    entry_cells: Mapping[Region, Cell] = field(default_factory=dict, repr=False)
+    """What the variables hold when it starts."""
 
     def __post_init__(self) -> None:
         self.scope = frozenset((*self.outer, self))

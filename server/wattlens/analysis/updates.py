@@ -38,7 +38,8 @@ def statement_update(expression: Expr) -> Update | None:
         return (family, (target, found)) if found else None
     if isinstance(value, ir.Call) and value.effect in ("min", "max") and len(value.arguments) == 2:
         for kept, other in (value.arguments, value.arguments[::-1]):
-            if same(kept, target) and _fits(other.type, target.type):
+            is_kept_whole = is_float(value.type) or _fits(target.type, value.type)
+            if same(kept, target) and _fits(other.type, target.type) and is_kept_whole:
                 return value.effect, (target, kept)
     if isinstance(value, ir.Conditional):
         for kept, other, holds in ((value.then, value.otherwise, False), (value.otherwise, value.then, True)):

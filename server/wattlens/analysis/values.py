@@ -119,7 +119,7 @@ def _choose_address(
         one.region.roots | other.region.roots,
         condition_loops(condition) | one.loops | other.loops,
         one.region.private_in & other.region.private_in,
-        choice=(condition, one.region, other.region),
+        choice=(condition, one, other),
     )
     return Address(Place(region, (ZERO,)), then.unit)
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from wattlens.ir.types import Array, Pointer, Scalar, Struct, Type, Void, is_integer
 
+_WORD = Scalar("uint64_t", "int", 64, signed=False)
 _INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 
 
@@ -52,6 +54,22 @@ def is_plain(type_: Type) -> bool:
     if not isinstance(type_, Struct) or type_.overlaid or type_.custom_copy or type_.owns_heap or type_.bases:
         return False
     return bool(type_.fields) and all(map(is_plain, type_.fields.values()))
+
+
+def without_pointers(type_: Type, depth: int = 0) -> Type:
+    """A struct's pointers as plain words: they cross over unchanged, but the GPU cannot follow them."""
+    if isinstance(type_, Array):
+        return Array(without_pointers(type_.of, depth), type_.length)
+    if (
+        isinstance(type_, Struct)
+        and not type_.owns_heap
+        and "_size" not in type_.fields
+        and type_.name != "Mat"
+    ):
+        return replace(
+            type_, fields={name: without_pointers(one, depth + 1) for name, one in type_.fields.items()}
+        )
+    return _WORD if isinstance(type_, Pointer) and depth else type_
 
 
 def alignment(type_: Type) -> int:

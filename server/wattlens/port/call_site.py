@@ -14,7 +14,8 @@ from wattlens.port.result import RefusedError, Replacement
 from wattlens.port.selection import Selection
 from wattlens.port.text import STEP, grouped, listed
 from wattlens.port.write.interface import Interface
-from wattlens.source.lexer import blank_comments
+from wattlens.source.constant_expression import evaluate
+from wattlens.source.lexer import TOKEN, blank_comments
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+).*", re.MULTILINE)
 _LOOP_PRAGMAS = re.compile(
@@ -25,19 +26,28 @@ _WIDTH = 110
 
 def call(interface: Interface, fixed: Mapping[str, str]) -> tuple[list[str], list[str]]:
     """What must hold before the call, and its arguments."""
-    guards = [f"{name} == {grouped(value)}" for name, value in fixed.items()]
+    guards = [f"{name} == {_folded(value)}" for name, value in fixed.items()]
     for parameter in interface.parameters:
         path = parameter.input.path
         pointers = (prefix.parent for prefix in path.prefixes if prefix.steps[-1:] == (THROUGH,))
         guards += [pointer.spelled for pointer in pointers if pointer.spelled != "this"]
-        element = c_types.innermost(path.type)
+        element = path.row_type or c_types.innermost(path.type)
         if isinstance(element, Struct):
             # Packing and alignment attributes are not read.
             first, type_ = grouped(path.spelled), path.type
             while isinstance(type_, Pointer | Array):
                 first, type_ = f"{first}[0]", type_.to if isinstance(type_, Pointer) else type_.of
-            guards.append(f"sizeof {first} == {c_types.size(element)}")
+            guards.append(
+                f"sizeof {first}{'[0]' * isinstance(type_, Struct) * (type_ is not element)} == {c_types.size(element)}"
+            )
     return list(dict.fromkeys(guards)), [parameter.argument for parameter in interface.parameters]
+
+
+def _folded(number: str) -> str:
+    is_plain_integer = re.fullmatch(r"[-+*()\d\s]+", number)
+    return (
+        str(evaluate([match[0] for match in TOKEN.finditer(number)])) if is_plain_integer else grouped(number)
+    )
 
 
 def edits(selection: Selection, interface: Interface, extraction: Extraction) -> tuple[Replacement, ...]:

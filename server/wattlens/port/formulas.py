@@ -31,6 +31,8 @@ class Formulas:
         self.arrays: dict[Region, Symbol] = {
             one.place.region: symbol for symbol, one in trace.inputs.items() if isinstance(one, Address)
         }
+        self.unreadable: set[Symbol] = set()
+        """The arrays that are not there yet when ranges are worked out."""
         self.counters: dict[Atom, str] = {}
         """Those that have a variable, and other atoms that stand for a `long`."""
         self._is_known: dict[Atom, bool] = {}
@@ -49,7 +51,7 @@ class Formulas:
             case Gap(start, end):
                 return all(place.region in self.arrays and not place.path for place in (start, end))
             case Function(_, Place() as place):
-                return place.region in self.arrays
+                return place.region in self.arrays and self.arrays[place.region] not in self.unreadable
             case Function(arguments, source):
                 return source is not None and bool(arguments)
             case Quotient(dividend, _, _):

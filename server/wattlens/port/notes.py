@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from wattlens.estimate.device import Device
 from wattlens.findings import Note
+from wattlens.port.context import shared_arrays
 from wattlens.port.extents.cover import Closed
 from wattlens.port.extents.footprint import Footprint
 from wattlens.port.library_calls import library_note
@@ -38,6 +39,11 @@ def notes(
     if names := [extent.input.path.spelled for extent in scanned]:
         message = f"the CPU scans the indices into {', '.join(names)} on each call; an assert on their range would spare that"
         yield Note("scanned-extent", message)
+    written = {extent.input for extent in extents if extent.is_written}
+    for one, other in shared_arrays(selection, footprint.inputs):
+        if written & {one, other}:
+            message = f"{one.path.spelled} and {other.path.spelled} point into the same memory; wherever their ranges overlap, the loop stays on the CPU"
+            yield Note("same-memory", message)
     span = selection.statements[0].span[0], selection.statements[-1].span[1]
     if re.search(r"^\s*#\s*if", selection.unit.written(selection.definition.start, span), re.MULTILINE):
         yield Note("conditional", "the loop holds an #if, and the port has only the side that is taken now")

@@ -12,7 +12,10 @@ from wattlens.advisor import Advisor
 from wattlens.errors import InputError
 from wattlens.estimate.device import Device, load_device
 from wattlens.findings import Note
+from wattlens.plan.kernels import plan
+from wattlens.plan.threads import Kernel
 from wattlens.port import call_site, notes
+from wattlens.port.context import Context, context_of
 from wattlens.port.extents.footprint import Footprint
 from wattlens.port.extract.extraction import Extraction, extract
 from wattlens.port.program import Program
@@ -104,8 +107,7 @@ def _draft(
     selection: Selection, advisor: Advisor, path: Path, backend: Backend, device: Device, narrowed: list[Note]
 ) -> Draft:
     extraction = extract(selection, lambda: (selection.unit, *advisor.other_units()))
-    program, kernels = reshaped(Program(extraction.source))
-    footprint = Footprint(program, kernels, extraction.inputs)
+    program, kernels, footprint = _analysed(selection, extraction)
     name = _name(selection, path, backend)
     printer = _PRINTERS[backend](name, extraction, program, kernels, footprint)
     spares = max(len(one.reduced) + len(one.last) + len(one.scratch) for one in printer.launches)
@@ -132,6 +134,26 @@ def _draft(
         (*notes.notes(selection, footprint, backend, name, device), *narrowed),
     )
     return Draft(port, selection, extraction, program, footprint, printer.interface)
+
+
+def _analysed(selection: Selection, extraction: Extraction) -> tuple[Program, list[Kernel], Footprint]:
+    """By itself; or, if that gives fewer loops threads, with what the code before it establishes."""
+    plans = filter(None, (plan(root, selection.facts) for root in selection.roots))
+    wanted = len({run for one in plans for kernel in one.kernels for run in kernel.threads})
+    found: dict[int, tuple[Program, list[Kernel], Footprint]] = {}
+    refusals = []
+    for context in dict.fromkeys((Context(), context_of(selection, extraction.inputs))):
+        try:
+            program, kernels = reshaped(Program(extraction.source(context.statements), context))
+            threads = len({run for kernel in kernels for run in kernel.threads})
+            found.setdefault(threads, (program, kernels, Footprint(program, kernels, extraction.inputs)))
+        except RefusedError as refusal:
+            refusals.append(refusal)
+        if found and max(found) >= wanted:
+            break
+    if not found:
+        raise refusals[0]
+    return found[max(found)]
 
 
 def _name(selection: Selection, path: Path, backend: Backend) -> str:

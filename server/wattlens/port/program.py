@@ -17,6 +17,7 @@ from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Function, Stmt, Symbol
 from wattlens.plan.kernels import plan
 from wattlens.plan.threads import Kernel
+from wattlens.port.context import Context
 from wattlens.port.macros import KeptMacros, table_of
 from wattlens.port.names import Names
 from wattlens.port.result import RefusedError
@@ -27,8 +28,9 @@ from wattlens.source.unit import Reader
 
 
 class Program:
-    def __init__(self, source: str) -> None:
-        self.source = source
+    def __init__(self, source: str, context: Context) -> None:
+        """The function starts with the statements of `context`."""
+        self.source, self.context = source, context
         self._unit = Reader().read("/extracted.c", source, "c", Flags())
         self._definitions = {one.entry: one for one in self._unit.definitions}
         self.function = self._unit.lower(self._unit.definitions[-1])
@@ -46,7 +48,7 @@ class Program:
 
     @cached_property
     def statements(self) -> list[Stmt]:
-        return flow.statements(flow.statements(self.function.body)[0])
+        return flow.statements(flow.statements(self.function.body)[0])[len(self.context.statements) :]
 
     @cached_property
     def parameters(self) -> dict[str, Symbol]:
@@ -96,7 +98,8 @@ class Program:
         definition = self._unit.definitions[-1]
         first, _ = self._unit.original_range(definition.start, definition.span)
         return Program(
-            self.source[:first] + laid_out(self.text().write(definition.span, edits), "", "") + "\n"
+            self.source[:first] + laid_out(self.text().write(definition.span, edits), "", "") + "\n",
+            self.context,
         )
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 from wattlens.advice.document import Document
 from wattlens.advice.written import key_of, loop_places
@@ -19,11 +20,10 @@ from wattlens.ir.library import PURE_EFFECTS
 from wattlens.ir.nodes import Function, Stmt, Symbol
 from wattlens.plan.kernels import plan
 from wattlens.port import c_types
-from wattlens.port.result import BACKENDS, RefusedError
+from wattlens.port.result import RefusedError
 from wattlens.source.unit import Definition, Unit
 
 _LARGEST_PRIVATE_ARRAY_BYTES = 4096
-_PORT_NAME = re.compile(rf"\w+_(?:{'|'.join(BACKENDS)})")
 _FIXES = {
     "carried-array": "make each iteration write its own elements and read none that another writes, as with a second array",
     "carried-scalar": "work that value out from the counter, or make it a sum, a minimum or a maximum",
@@ -64,6 +64,12 @@ def selections(
     facts = place and document.study(unit, place[0]).facts
     if pointed.in_kernel:
         raise RefusedError("in-kernel", "this loop runs on a GPU already", "")
+    if pointed.port:
+        raise RefusedError(
+            "ported",
+            f"this loop is the fallback of {Path(pointed.port.path).stem}",
+            "remove that call to port it again",
+        )
     if not place or not facts:
         raise _not_parallel(pointed)
     finder = _Finder(unit, place[0], facts, findings)
@@ -77,7 +83,7 @@ def selections(
     for outer in reversed(() if only else run.outer):
         if finder.facts.judgement(outer).is_safe:
             break
-        widest = outer if finder.loops[outer].candidate else widest
+        widest = outer if finder.loops[outer].candidate or finder.only_drives(outer) else widest
     for roots in dict.fromkeys(((run,) if only else finder.chain(widest), (widest,), (run,))):
         yield finder.selection(roots)
 
@@ -97,7 +103,7 @@ def _not_parallel(loop: Loop, nest: list[Loop] | None = None) -> RefusedError:
     reason = loop.reasons[0]
     message, _, fix = reason.message.partition("; ")
     lines = sorted({location.line for location in reason.locations} - {loop.line})
-    where = f" (line{'s' * (len(lines) > 1)} {' and '.join(map(str, lines))})" if lines else ""
+    where = f", on line{'s' * (len(lines) > 1)} {' and '.join(map(str, lines))}" if lines else ""
     fixes = [fix or _FIXES.get(reason.code, "restructure it so that this no longer holds")]
     inner = next((one for one in nest or () if one.verdict in ("parallel", "reduction")), None)
     fixes += [f"or port the loop on line {inner.line} alone"] if inner else []
@@ -135,18 +141,16 @@ class _Finder:
             ):
                 raise _in_threads(pragma)
         while node := node and self._parents.get(node):
-            calls = (
-                part.name for part in ir.walk(getattr(node, "condition", None)) if isinstance(part, ir.Call)
-            )
-            is_fallback = isinstance(node, ir.If) and isinstance(node.condition, ir.Unary)
-            if is_fallback and (name := next(filter(_PORT_NAME.fullmatch, calls), None)):
-                raise RefusedError(
-                    "ported", f"this loop is the fallback of {name}", "remove that call to port it again"
-                )
             pragmas = self._unit.pragmas_before(start + node.span[0]) if node.span != run.node.span else []
             for pragma in pragmas:
                 if re.match(r"omp\s+(parallel|for|target|teams|simd|task)", pragma):
                     raise _in_threads(pragma)
+
+    def only_drives(self, run: LoopRun) -> bool:
+        """Whether all its work is in parallel loops, none of which pays better alone."""
+        found = plan(run, self.facts)
+        is_split = any(self.loops[inner].candidate for inner in run.nest() if inner in self.loops)
+        return found is not None and all(kernel.threads for kernel in found.kernels) and not is_split
 
     def chain(self, run: LoopRun) -> tuple[LoopRun, ...]:
         estimate, block = self.loops[run].estimate, self._parents[self._statement(run)]

@@ -109,6 +109,8 @@ def _named_call(callee: Node, parts: list[str], arguments: list[Expr], at: Span,
         and parts[:-1] in ([], [""], ["std"], ["cv"])
         and (known := library_call(name, arguments, at, context, declared=bool(entries)))
     ):
+        if explicit and isinstance(explicit[0], Scalar) and name in ("min", "max", "clamp"):
+            known = replace(known, type=explicit[0])
         return (
             known
             if _fits_prototypes(known, entries, context)

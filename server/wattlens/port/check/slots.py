@@ -15,7 +15,7 @@ from wattlens.ir.poly import Atom
 from wattlens.ir.types import LONG, Pointer, Type, is_float
 from wattlens.port import c_types
 from wattlens.port.extents.cover import Closed, Cover, Scan
-from wattlens.port.extents.footprint import Check, Footprint, declared_length
+from wattlens.port.extents.footprint import Check, Extent, Footprint, declared_length
 from wattlens.port.extents.range_code import RangeCode
 from wattlens.port.extract.extraction import Input
 from wattlens.port.porting import Draft
@@ -63,7 +63,9 @@ def slots_of(draft: Draft) -> list[Slot]:
                 extent.is_indexed_by_data,
                 extent.is_written,
             )
-            is_copied = not isinstance(one.path.type, Pointer) or one.path.container == "span"
+            is_copied = (
+                not isinstance(one.path.type, Pointer) or one.path.container == "span" or bool(extent.rows)
+            )
             slot.length = (declared_length(one) or 0) * row * (
                 is_copied or extent.is_indexed_by_data
             ) or -is_copied
@@ -95,12 +97,35 @@ def _row_checks(footprint: Footprint) -> Iterator[Check]:
     remark = Remark("", "")
     for access in footprint.accesses:
         for extent in footprint.arrays(access.place.region):
-            for value, _, length in footprint.indexes(access.place, access.type, extent)[0]:
-                for margin in (value, -value + (length - 1)) if length else ():
-                    with suppress(RefusedError):
-                        yield footprint.check(
-                            Claim((Reach(margin, access.guard, access.nest),), ">=", remark)
-                        )
+            indexes = footprint.indexes(access.place, access.type, extent)[0]
+            margins = [
+                one for value, _, length in indexes if length for one in (value, -value + (length - 1))
+            ]
+            if extent.rows:
+                row, column, pitch = footprint.row_and_column(access, extent)
+                margins += [row, column, pitch - 1 - column]
+            for margin in margins:
+                with suppress(RefusedError):
+                    yield footprint.check(Claim((Reach(margin, access.guard, access.nest),), ">=", remark))
+
+
+def _whole_container(used: str, slot: Slot, extent: Extent, slots: list[Slot]) -> list[str]:
+    """A container whose size is an input holds just that many elements, and a table holds whole rows."""
+    path, pointer = slot.input.path, extent.symbol.type
+    assert isinstance(pointer, Pointer)
+    row = extent.rows.pitch if extent.rows else c_types.size(pointer.to) // c_types.size(slot.element)
+    size = next(
+        (one.input.name for one in slots if path.container and one.input.path == path.parent.then("_size")),
+        None,
+    )
+    if size:
+        last = f"(long){size} * {row} - 1"
+        return [f"if ({used}.last > {last}) return 0;", f"wattlens_include(&{used}, 0, {last});"]
+    return (
+        [f"if ({row} < 1) return 0;", f"wattlens_include(&{used}, 0, ({used}.last / {row} + 1) * {row} - 1);"]
+        if extent.rows
+        else []
+    )
 
 
 def layout_source(draft: Draft, slots: list[Slot]) -> str:
@@ -120,27 +145,18 @@ def layout_source(draft: Draft, slots: list[Slot]) -> str:
         table.append(
             f"{{{json.dumps(slot.input.name)}, {c_types.size(slot.element)}, check_fields_{number}, {count}, {flags}}},"
         )
-        name, type_, base = slot.input.name, slot.input.type, f"check_given[{number}].base"
+        name, base = slot.input.name, f"check_given[{number}].base"
+        type_ = draft.program.parameters[name].type if slot.is_array else slot.input.type
         if slot.is_array:
             variables.append(f"{c_types.declaration(type_, name)} = (void *){base};")
             extent = footprint.extents[draft.program.parameters[name]]
             targets += [(f"check_given[{number}].used", node) for node in (*extent.read, *extent.written)]
-            size = next(
-                (one.input.name for one in slots if one.input.path == slot.input.path.parent.then("_size")),
-                None,
-            )
-            if size and slot.input.path.container:
-                used = f"check_given[{number}].used"
-                last = f"(long){size} * {c_types.size(type_.to) // c_types.size(slot.element) if isinstance(type_, Pointer) else 1} - 1"
-                ends += [
-                    f"if ({used}.last > {last})",
-                    "    return 0;",
-                    f"wattlens_include(&{used}, 0, {last});",
-                ]
+            ends += _whole_container(f"check_given[{number}].used", slot, extent, slots)
         elif not slot.is_pointer_result:
             variables.append(f"{c_types.declaration(type_, name)} = *({c_types.declaration(type_)} *){base};")
     code = RangeCode(footprint, names)
     checks = code.checks([*footprint.checks, *_row_checks(footprint)], lambda _: "return 0;")
+    checks[:0] = [f"if (!({check})) return 0;" for check in draft.program.context.checks]
     body = [*variables, *checks, *code.lines(targets), *ends, "return 1;"]
     return "\n".join(
         (

@@ -12,25 +12,40 @@ from collections.abc import Iterator
 from wattlens.ir import flow
 from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Symbol
-from wattlens.ir.types import Array, Pointer, Scalar, Struct, referent
+from wattlens.ir.types import Array, Pointer, Scalar, Struct, has_length, pointee, referent
 from wattlens.port import c_types, call_site
 from wattlens.port.check import declarations
 from wattlens.port.check.slots import Slot
-from wattlens.port.extract.paths import DIMENSION, THROUGH, Path, open_dimensions
+from wattlens.port.extract.paths import DIMENSION, PITCH, THROUGH, Path, open_dimensions
 from wattlens.port.porting import Draft
 from wattlens.port.text import indented
 from wattlens.source.languages import is_cpp
 from wattlens.source.lexer import IDENTIFIER
 
 _SIGNATURE = "int check_run(void **check_bases, const long *check_lengths, int check_is_port)"
-_HELPERS = (
-    "static void check_point(const void *pointer, void *to) { memcpy((void *)pointer, &to, sizeof to); }"
-)
+_HELPERS = """
+static void check_point(const void *pointer, void *to) { memcpy((void *)pointer, &to, sizeof to); }
+static void *check_rows(void *data, long bytes, long row_bytes)
+{
+    char **table = (char **)calloc(bytes / row_bytes + 256, sizeof *table);
+    for (long row = 0; row < bytes / row_bytes; row++)
+        table[row] = (char *)data + row * row_bytes;
+    return table;
+}"""
 _CPP_HELPERS = """
 template <class V> void check_vector(const V &vector, void *data, long count)
 {
     auto *first = (typename V::value_type *)data;
     data ? new ((void *)&vector) V(first, first + count) : new ((void *)&vector) V(count);
+}
+template <class V> void check_table(const V &table, void *data, long bytes, long row_bytes, bool is_back)
+{
+    V &rows = is_back ? const_cast<V &>(table) : *new ((void *)&table) V(bytes / row_bytes);
+    for (size_t row = 0; row < rows.size(); row++) {
+        char *place = (char *)data + row * row_bytes;
+        rows[row].resize(row_bytes / sizeof rows[row][0]);
+        is_back ? memcpy(place, rows[row].data(), row_bytes) : memcpy(rows[row].data(), place, row_bytes);
+    }
 }
 template <class S> void check_span(const S &span, void *data, long count)
 {
@@ -197,11 +212,15 @@ def _bound(slots: list[Slot]) -> tuple[list[str], list[str]]:
                 made.setdefault(
                     pointer, f"check_point(&({pointer.spelled}), calloc(1, sizeof *({pointer.spelled})));"
                 )
-        if path.container:
+        if path.container not in (None, "array"):
             made.setdefault(path.parent, _container(path.parent, numbers, slots))
-        is_open = isinstance(path.type, Array) and not c_types.is_plain(path.type) and not path.container
+        is_open = not has_length(path.type) and not path.container
         if slot.is_pointer_result:
             unbinding.append(f"memcpy({base}, &({place}), sizeof(void *));")
+        elif path.row_type:
+            lines = _table(path, number, numbers[path.then(PITCH)], c_types.size(slot.element))
+            binding.append(lines[0])
+            unbinding += lines[1:]
         elif path.is_dimension or path.steps[-1:] == ("_size",) or path.container == "span":
             continue
         elif path.steps[-1:] in (("_channels",), ("_type",)):
@@ -221,10 +240,26 @@ def _bound(slots: list[Slot]) -> tuple[list[str], list[str]]:
     return [*made.values(), *binding], unbinding
 
 
+def _table(path: Path, number: int, pitch_number: int, element_bytes: int) -> list[str]:
+    """Gives a table rows that lie in one slot; for a vector of vectors, also copies them back."""
+    length, pitch = f"check_lengths[{number}]", f"*(long *)check_bases[{pitch_number}]"
+    rows = f"check_bases[{number}], {length} * {element_bytes}, {pitch} * {element_bytes}"
+    if not isinstance(pointee(path.type), Pointer):
+        return [f"check_table({path.parent.spelled}, {rows}, {is_back});" for is_back in ("false", "true")]
+    if path.container == "vector":
+        return [f"check_vector({path.parent.spelled}, check_rows({rows}), {length} / {pitch});"]
+    if isinstance(path.type, Array):
+        count = min(256, path.type.length or 1)
+        return [f"memcpy((void *)&({path.spelled})[0], check_rows({rows}), {count} * sizeof(void *));"]
+    return [f"check_point(&({path.spelled}), check_rows({rows}));"]
+
+
 def _container(path: Path, numbers: dict[Path, int], slots: list[Slot]) -> str:
     assert isinstance(path.type, Struct)
     if path.type.name == "Mat":
         return f"new ((void *)&({path.spelled})) cv::Mat(1, 1, CV_8U, check_bases);"
+    if isinstance(path.then("_").type, Array) and path.then("_").row_type and path.then("_") in numbers:
+        return ""
     data, size = numbers.get(path.then("_")), numbers.get(path.then("_size"))
     if size is None and data is not None:
         count = (

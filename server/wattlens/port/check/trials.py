@@ -162,6 +162,8 @@ class Trials:
                 values[name] = min(
                     size, pick((0, 1, 2) if usual == 0 else (1, 2) if usual == 1 else (2, 3, 4, 5))
                 )
+            elif name in self._in_limits and attempt % 3 == 2 and size > 1:
+                values[name] = self._random.randint(size // 4, size)
             elif name in self._in_limits:
                 is_uneven = attempt % 2 and size > 7
                 values[name] = 0 if is_small and usual == 0 else size - 2 * (position % 3) * is_uneven
@@ -176,7 +178,7 @@ class Trials:
             elif name in self._strides:
                 options = [pick((1, 2)), 3, long_enough]
             elif name in self._compared:
-                options = [pick((size, size // 2, 1)), 0, 2, size]
+                options = [pick((size, size // 2, size + 1, 1)), 0, 2, size, size + 2]
             else:
                 options = [
                     pick((0, 1, 2, 3)) if name in self._in_subscripts else pick((1, 2, 3, 7)),
@@ -185,7 +187,11 @@ class Trials:
                     size // 2,
                 ]
             values[name] = options[0] if attempt < 3 or self._random.random() < 0.5 else pick(options)
-        return values
+        scale = Scale(self._draft.program.facts.work, values)
+        return {
+            **values,
+            **{name: int(scale.value(value)) for name, _, value in self._draft.program.context.equal},
+        }
 
     def _small_by_name(self) -> set[str]:
         return {name for name in self._strides if name.startswith("inc") or name.endswith("stride")}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from wattlens.analysis.arithmetic import Arithmetic
 from wattlens.analysis.bounds import Bounds
-from wattlens.ir.conditions import FALSE, TRUE, Condition, Join, Test, compare, conjuncts
+from wattlens.ir.conditions import FALSE, TRUE, Condition, Join, Test, compare, conjuncts, with_operands
 from wattlens.ir.poly import ZERO, Atom, Poly
 from wattlens.port.extents.signs import Signs, mentions
 
@@ -87,12 +87,19 @@ def cover(
     if len(groups) == 1:
         return [_scan(low, high, fixed, varying, counters, signs)]
     parts = []
-    for group in groups:
+    # An index is only read once the parts before it have shown that the loop gets there.
+    for group in sorted(groups, key=lambda group: _reads_data(_share(low, group))):
         shares = [_share(side, group) for side in (low, high)]
         own = [test for test in varying if any(mentions(test, counter) for counter in group)]
         parts.append(cover(shares[0], shares[1], own, group, arithmetic, cases))
         low, high = low - shares[0], high - shares[1]
-    return [Sum(simplified(fixed), low, high, parts)]
+    fixed += [test for part in parts if len(part) == 1 for test in part[0].tests]
+    parts = [[part[0]._replace(tests=())] if len(part) == 1 else part for part in parts]
+    return [Sum(simplified(fixed), low, high, parts)] if all(parts) else []
+
+
+def _reads_data(value: Poly) -> bool:
+    return any(atom.kind == "load" for atom in with_operands(value.atoms))
 
 
 def _without(counter: Atom, low: Poly, high: Poly, tests: list[Condition], signs: Signs) -> Closed | None:

@@ -20,7 +20,7 @@ from wattlens.port.extents.signs import Signs
 
 class DataBounds:
     def __init__(self, is_data: Callable[[Atom], bool], signs: Signs, trusts_types: bool) -> None:
-        """With `trusts_types`, an 8-bit or 16-bit index is taken to have a table as long as its range."""
+        """With `trusts_types`, a byte that is an index is taken to have a table of 256 elements."""
         self._is_raw, self._signs, self._trusts_types = is_data, signs, trusts_types
 
     def has_data(self, value: Poly) -> bool:
@@ -91,8 +91,7 @@ class DataBounds:
                 if one is not None and other is not None:
                     return (self._signs.larger if is_upper else self._signs.smaller)(one, other)
             case Quotient(dividend, divisor, floor) if (divisor.constant or 0) > 0:
-                # A shifted byte picks one of fewer bins, whatever the table is said to hold.
-                whole = DataBounds(self._is_raw, self._signs, True).bound(dividend, is_upper, known)
+                whole = self.bound(dividend, is_upper, known)
                 if whole is not None:
                     return self._signs.arithmetic.quotient(whole, divisor, floor)
             case Function((_, operand), ("&" | "%" as op, _)) if not self.has_data(operand):
@@ -100,4 +99,8 @@ class DataBounds:
                     return operand - (op == "%") if is_upper else ZERO
         if atom.nonnegative and not is_upper:
             return ZERO
-        return Poly.of(atom.maximum) if self._trusts_types and atom.nonnegative and atom.maximum else None
+        return (
+            Poly.of(atom.maximum or 0)
+            if self._trusts_types and atom.nonnegative and atom.maximum in (1, 255)
+            else None
+        )

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from wattlens.analysis.arithmetic import Arithmetic
 from wattlens.analysis.conflicts import within_stride
 from wattlens.analysis.regions import Place, Region
 from wattlens.analysis.trace import Access, Claim, Premise, Reach, Remark
-from wattlens.ir.conditions import Condition, compare, condition_loops, conjuncts, with_operands
+from wattlens.ir.conditions import Condition, compare, condition_loops, conjuncts, negate, with_operands
 from wattlens.ir.nodes import Symbol
 from wattlens.ir.poly import ONE, ZERO, Atom, Poly
 from wattlens.ir.types import SIZE_T, Array, Pointer, Type
@@ -19,13 +19,25 @@ from wattlens.port import c_types
 from wattlens.port.extents.cover import Closed, Cover, UnboundedError, merged, simplified
 from wattlens.port.extents.data_bounds import DataBounds
 from wattlens.port.extents.reach import Reached, is_varying_load, loop_tests, reached
-from wattlens.port.extents.signs import Signs
+from wattlens.port.extents.signs import Signs, mentions
 from wattlens.port.extract.extraction import Input
 from wattlens.port.extract.paths import open_dimensions
 from wattlens.port.formulas import Formulas
 from wattlens.port.pointers import Pointers
 from wattlens.port.program import Program
 from wattlens.port.result import RefusedError
+
+
+@dataclass
+class Rows:
+    """Of a table whose rows lie apart in memory. The extracted C indexes it as `row * pitch + column`."""
+
+    pitch: str
+    row: Atom = field(default_factory=lambda: Atom("row", "input"))
+    numbers: list[Cover] = field(default_factory=list)
+    read: list[Cover] = field(default_factory=list)
+    """The columns, for one value of `row`."""
+    written: list[Cover] = field(default_factory=list)
 
 
 @dataclass
@@ -41,6 +53,7 @@ class Extent:
     is_written: bool = False
     is_exact: bool = True
     is_indexed_by_data: bool = False
+    rows: Rows | None = None
 
 
 class Check(NamedTuple):
@@ -68,15 +81,19 @@ class Footprint:
             for symbol in [program.parameters[one.name]]
         }
         self.pointers = Pointers(program.function, {symbol: frozenset((symbol,)) for symbol in self.extents})
-        self.accesses = [
-            one for one in self._trace.events if type(one) is Access and self.arrays(one.place.region)
-        ]
+        for pitch in (one for one in inputs if one.path.is_pitch):
+            table = next(one for one in self.extents.values() if one.input.path == pitch.path.parent)
+            table.rows = Rows(pitch.name)
+            self.formulas.counters[table.rows.row] = "row"
+            self.formulas.unreadable.add(table.symbol)
+        events = (side for one in self._trace.events if type(one) is Access for side in _sides(one))
+        self.accesses = [one for one in events if self.arrays(one.place.region)]
         seen: set[object] = set()
         for position, access in enumerate(self.accesses):
             key = access.place, access.is_write, access.guard, access.nest
             if key not in seen and (access.is_write or not _was_written(access, self.accesses[:position])):
                 seen.add(key)
-                self._add(access)
+                self._add(access, self.accesses[:position])
         for extent in self.extents.values():
             extent.read, extent.written = (
                 merged(one, self.arithmetic) for one in (extent.read, extent.written)
@@ -100,15 +117,43 @@ class Footprint:
             )
         return sorted(found, key=lambda extent: extent.input.name)
 
-    def _add(self, access: Access) -> None:
-        extents = self.arrays(access.place.region)
+    def _add(self, access: Access, earlier: Sequence[Access]) -> None:
+        extents, exact = self.arrays(access.place.region), access
+        if not all(map(self.formulas.knows, access.guard)):
+            # In `if (x > m[k]) m[k] = x`, the test shows which elements the write can reach.
+            guard = next((one.guard for one in earlier if _leads_to(one, access)), access.guard)
+            access = replace(access, guard=guard)
         for extent in extents:
-            found = self._reached(access, extent, len(extents) > 1)
+            self._require_a_known_base(access.place.region, extent, len(extents) > 1)
+            found = self._reached(access, extent, *self.indexes(access.place, access.type, extent))
+            if extent.rows:
+                self._add_to_rows(access, extent, extent.rows)
             (extent.written if access.is_write else extent.read).extend(found.nodes)
             extent.is_written |= access.is_write
             extent.is_exact &= found.is_exact
             if access.is_write and len(extents) == 1 and extent.filled is None:
-                extent.filled = self._filled(access, extent)
+                extent.filled = self._filled(exact, extent)
+
+    def row_and_column(self, access: Access, extent: Extent) -> tuple[Poly, Poly, Poly]:
+        """And the pitch."""
+        assert extent.rows is not None
+        pitch = next(atom for atom, symbol in self.formulas.sizes.items() if symbol.name == extent.rows.pitch)
+        row, column = self._offset(access, extent).split(pitch)
+        if mentions(row, pitch) or mentions(column, pitch) or access.place.region not in self.formulas.arrays:
+            raise _underivable(
+                extent.input.name, "which of its rows is used is not known", "subscript it as a[i][j]"
+            )
+        return row, column, Poly.of(pitch)
+
+    def _add_to_rows(self, access: Access, extent: Extent, rows: Rows) -> None:
+        row, column, _ = self.row_and_column(access, extent)
+        numbers = self._reached(access, extent, [_Index(row, 1, None)], 1)
+        in_row = replace(access, guard=(*access.guard, compare("==", row, Poly.of(rows.row))))
+        columns = self._reached(in_row, extent, [_Index(column, 1, None)], 1)
+        rows.numbers = merged([*rows.numbers, *numbers.nodes], self.arithmetic)
+        known = rows.written if access.is_write else rows.read
+        known[:] = merged([*known, *columns.nodes], self.arithmetic)
+        extent.is_exact &= numbers.is_exact and columns.is_exact
 
     def indexes(self, place: Place, type_: Type, extent: Extent) -> tuple[list[_Index], int]:
         """The subscripts of an access, and how many elements it covers."""
@@ -125,8 +170,8 @@ class Footprint:
         bytes_ = c_types.size(c_types.innermost(unit))
         return [*start, *rows, *(one._replace(elements=one.elements * bytes_) for one in inner)], bytes_
 
-    def _reached(self, access: Access, extent: Extent, is_one_of_several: bool) -> Reached:
-        region, name = access.place.region, extent.input.name
+    def _require_a_known_base(self, region: Region, extent: Extent, is_one_of_several: bool) -> None:
+        name = extent.input.name
         base = region.origin.region if region.origin else region
         if base not in self.formulas.arrays and not (
             is_one_of_several and self.pointers.only_trades_starts()
@@ -134,7 +179,9 @@ class Footprint:
             raise _underivable(
                 name, f"{base.name} may point anywhere in it", "use a fixed base and a subscript"
             )
-        indexes, width = self.indexes(access.place, access.type, extent)
+
+    def _reached(self, access: Access, extent: Extent, indexes: list[_Index], width: int) -> Reached:
+        name = extent.input.name
         known = [part for guard in access.guard for part in conjuncts(guard)]
         signs = Signs(known, self.arithmetic)
 
@@ -182,6 +229,8 @@ class Footprint:
         assert isinstance(extent.symbol.type, Pointer)
         row = c_types.size(extent.symbol.type.to) // c_types.size(c_types.innermost(extent.symbol.type))
         length = declared_length(extent.input)
+        if extent.rows:
+            return None
         if length:
             return Reached([Closed((), ZERO, Poly.of(length * row - 1))], True)
         if path.container not in ("vector", "span") or not isinstance(type_, Array | Pointer):
@@ -299,7 +348,7 @@ class Footprint:
 
 def declared_length(array: Input) -> int | None:
     type_, path = array.path.type, array.path
-    if open_dimensions(type_):
+    if open_dimensions(type_) or array.path.row_type:
         return None
     if isinstance(type_, Array):
         return type_.length
@@ -322,15 +371,31 @@ def _indexes(place: Place, pointer: Type) -> list[_Index]:
     return indexes
 
 
+def _sides(access: Access) -> Iterator[Access]:
+    """An access through `flag ? a : b + 1` is one to each, under its condition."""
+    region, (first, *rest) = access.place
+    if region.choice is None or not all(isinstance(side.path[-1], Poly) for side in region.choice[1:]):
+        yield access
+        return
+    condition = region.choice[0]
+    for side, holds in zip(region.choice[1:], (condition, negate(condition)), strict=True):
+        *outer, last = side.path
+        assert isinstance(last, Poly) and isinstance(first, Poly)
+        place = Place(side.region, (*outer, last + first, *rest))
+        yield from _sides(replace(access, place=place, guard=(*access.guard, holds)))
+
+
 def _was_written(read: Access, earlier: Sequence[Access]) -> bool:
     """By the same iteration, so that what the array held before does not matter."""
-    return any(
-        write.is_write
-        and write.place == read.place
-        and write.nest == read.nest[: len(write.nest)]
-        and write.guard == read.guard[: len(write.guard)]
-        for write in earlier
+    return any(write.is_write and _leads_to(write, read) for write in earlier)
+
+
+def _leads_to(first: Access, second: Access) -> bool:
+    """Whether `first` has touched the same place whenever `second` does."""
+    is_around = (
+        first.nest == second.nest[: len(first.nest)] and first.guard == second.guard[: len(first.guard)]
     )
+    return is_around and first.place == second.place
 
 
 def _underivable(name: str, why: str, fix: str) -> RefusedError:

@@ -49,18 +49,18 @@ class RangeCode:
 
     def _sum(self, target: str, node: Sum) -> list[str]:
         parts = [self._names.fresh("part") for _ in node.parts]
-        lines = self._gathered(parts, node.parts)
-        low = " + ".join(
-            (*(f"{part}.first" for part in parts), *([self._formulas.poly(node.low)] * bool(node.low.terms)))
-        )
-        high = " + ".join(
-            (*(f"{part}.last" for part in parts), *([self._formulas.poly(node.high)] * bool(node.high.terms)))
-        )
-        return lines + _under(
-            f"if ({_all_hold_values(parts)})", [listed("wattlens_include(", [f"&{target}", low, high], ");")]
-        )
+        ends = [
+            " + ".join(
+                (*(f"{part}.{end}" for part in parts), *([self._formulas.poly(rest)] * bool(rest.terms)))
+            )
+            for end, rest in (("first", node.low), ("last", node.high))
+        ]
+        lines = [listed("wattlens_include(", [f"&{target}", *ends], ");")]
+        for part, nodes in reversed(list(zip(parts, node.parts, strict=True))):
+            lines = self.gathered([part], [nodes]) + _under(f"if (wattlens_length({part}))", lines)
+        return lines
 
-    def _gathered(self, names: list[str], parts: list[list[Cover]]) -> list[str]:
+    def gathered(self, names: list[str], parts: list[list[Cover]]) -> list[str]:
         lines = [f"wattlens_range {', '.join(f'{name} = wattlens_nothing()' for name in names)};"]
         return lines + self.lines(
             [(name, node) for name, nodes in zip(names, parts, strict=True) for node in nodes]
@@ -88,7 +88,7 @@ class RangeCode:
                 names = [self._names.fresh("columns") for _ in parts]
                 low, high = (" + ".join(f"{name}.{end}" for name in names) for end in ("first", "last"))
                 test = f"{low} < 0" if claim.op == ">=" else f"{low} <= 0 && {high} >= 0"
-                found[key] = self._gathered(names, parts) + _under(
+                found[key] = self.gathered(names, parts) + _under(
                     f"if ({_all_hold_values(names)} && {test})", [statement]
                 )
         return [line for lines in found.values() for line in lines]

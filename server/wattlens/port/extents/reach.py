@@ -58,13 +58,13 @@ def reached(
     limits = {run: [one for one in loop_tests(run, arithmetic) if formulas.knows(one)] for run in nest}
     used = _used_loops(low, high, nest, limits)
     bounding = (condition_atoms(test) for run in used for test in limits[run])
-    reads_data = any(map(is_varying_load, with_operands(low.atoms.union(high.atoms, *bounding))))
+    loads = list(filter(is_varying_load, with_operands(low.atoms.union(high.atoms, *bounding))))
     open_: list[Atom] = []
 
     def is_usable(test: Condition) -> bool:
         has_data = any(map(is_varying_load, with_operands(condition_atoms(test))))
         is_open = any(mentions(test, counter) for counter in open_)
-        return formulas.knows(test) and not is_open and (reads_data or not has_data)
+        return formulas.knows(test) and not is_open and (bool(loads) or not has_data)
 
     for run in nest:
         limits[run] = list(filter(is_usable, limits[run]))
@@ -85,7 +85,7 @@ def reached(
             if not is_limit:
                 tests.append(weak := _weakened(part, is_usable))
                 is_exact &= weak == part or not _is_about(part, used)
-    if reads_data and not is_exact:
+    if not is_exact and any(load.maximum is None for load in loads):
         # An index that the loop would skip may hold anything.
         raise UnboundedError
     # A short loop is the cheapest to scan.

@@ -10,7 +10,6 @@ from wattlens.analysis.bounds import Bounds
 from wattlens.ir.conditions import (
     Choice,
     Condition,
-    Function,
     Join,
     Quotient,
     all_of,
@@ -103,6 +102,8 @@ class Signs:
         return value.substitute({atom: self._atom_at(atom, counter, place) for atom in atoms})
 
     def _atom_at(self, atom: Atom, counter: Atom, place: Poly) -> Poly:
+        if atom is counter:
+            return place
         match atom.definition:
             case Quotient(dividend, divisor, floor):
                 return self.arithmetic.quotient(
@@ -113,14 +114,12 @@ class Signs:
                 for op, pick in (("<", self.smaller), (">", self.larger)):
                     if condition in (compare(op, then, otherwise), compare(f"{op}=", then, otherwise)):
                         return pick(one, other)
-                return self.arithmetic.choice(self._condition_at(condition, counter, place), one, other)
-            case Function():
-                return Poly.of(Atom(atom.name, "opaque", atom.loops))
-        return place
+                return self.arithmetic.choice(self.condition_at(condition, counter, place), one, other)
+        return Poly.of(Atom(atom.name, "opaque", atom.loops))
 
-    def _condition_at(self, condition: Condition, counter: Atom, place: Poly) -> Condition:
+    def condition_at(self, condition: Condition, counter: Atom, place: Poly) -> Condition:
         if isinstance(condition, Join):
-            parts = (self._condition_at(part, counter, place) for part in condition.parts)
+            parts = (self.condition_at(part, counter, place) for part in condition.parts)
             return (all_of if condition.op == "and" else any_of)(parts)
         return compare(
             "==" if condition.op == "=" else condition.op, self.at(condition.poly, counter, place), ZERO

@@ -33,10 +33,10 @@ def callee(node: ir.Call) -> Function | None:
 
 
 def is_taken_apart(type_: Type) -> bool:
-    """A struct that holds pointers or containers is passed as the fields that are used."""
+    """A table of rows, or a struct that holds pointers or containers, is passed as the parts that are used."""
     type_ = referent(type_)
     held = type_.to if isinstance(type_, Pointer) else type_
-    return isinstance(held, Struct) and not c_types.is_plain(held)
+    return isinstance(held, Pointer) or (isinstance(held, Struct) and not c_types.is_plain(held))
 
 
 def call(node: ir.Call, caller: Expressions) -> str:
@@ -114,8 +114,8 @@ def _default(argument: Expr, node: ir.Call, caller: Expressions) -> str | None:
 
 
 def _as_seen_by(caller: Expressions, path: Path, argument: Expr, helper: Helper) -> Path:
-    is_pointer = isinstance(referent(path.root.type), Pointer)
-    base = caller.pointee(argument) if is_pointer and path.steps else caller.path(argument)
+    is_pointer = path.steps[:1] == (THROUGH,)
+    base = caller.pointee(argument) if is_pointer else caller.path(argument)
     is_copy = not isinstance(path.root.type, Reference) and THROUGH not in path.steps
     if base is None or (
         is_copy and (path in helper.scope.written or (isinstance(path.type, Array) and path.container))

@@ -24,9 +24,10 @@ from wattlens.ir.types import (
 )
 from wattlens.port import c_types
 from wattlens.port.extract import calls
+from wattlens.port.extract.calls import is_taken_apart
 from wattlens.port.extract.library import literal
-from wattlens.port.extract.module import not_portable
-from wattlens.port.extract.paths import DIMENSION, THROUGH, Path, open_dimensions
+from wattlens.port.extract.module import not_portable, unportable
+from wattlens.port.extract.paths import DIMENSION, PITCH, THROUGH, Path, open_dimensions
 from wattlens.port.extract.scope import Scope, address, dereference, member
 from wattlens.port.names import safe
 from wattlens.port.text import Rewriter, Text, grouped, ungrouped
@@ -54,6 +55,8 @@ class Expressions(Rewriter):
         self.scope, self.module, self._bound = scope, scope.module, bound or {}
         self.by_value: set[Symbol] = set()
         """References that became copies."""
+        self.rows: set[Symbol] = set()
+        """References to the vectors in a vector, which became pointers to their elements."""
         self.constants: dict[str, int] = {}
         """Those that kept their names."""
 
@@ -61,7 +64,11 @@ class Expressions(Rewriter):
         assert isinstance(node, Expr)
         if isinstance(node.type, Closure):
             raise not_portable("a lambda", "make it a function")
+        if (row := self._in_table(node)) is not None:
+            return row
         if path := self.path(node):
+            if path.row_type:
+                raise not_portable(f"this use of the table {path.spelled}", "subscript it as a[i][j]")
             text = self.scope.use(path)
             is_as_written = (
                 isinstance(node, ir.Index) and self.scope.is_settled and path not in self.scope.parameters
@@ -75,8 +82,10 @@ class Expressions(Rewriter):
             case ir.Index():
                 return self._index(node)
             case ir.Member(base=base, name=name):
-                if isinstance(node.type, Pointer) or name in ("_real", "_imag"):
-                    self.module.declaration(base.type, what=self.shown(base))
+                if name == "_size":
+                    raise not_portable("the size of a row", "put it in a variable before the loop")
+                if isinstance(c_types.innermost(Array(node.type, 1)), Pointer) or name in ("_real", "_imag"):
+                    raise unportable(self.shown(base), base.type)
                 return member(self.render(base), name)
             case ir.AddressOf(operand=operand):
                 return self.address(operand)
@@ -91,7 +100,9 @@ class Expressions(Rewriter):
                 return made
             case ir.Sequence() if not self.text.expanded(node.span).replace(" ", "").startswith("({"):
                 return None
-            case ir.Aggregate() if self.text.expanded(node.span).startswith("{"):
+            case ir.Aggregate() if self.text.expanded(node.span).startswith("{") and not is_taken_apart(
+                node.type
+            ):
                 return None
             case ir.Unary(operand=operand) | ir.Binary(left=operand) if not isinstance(operand.type, Struct):
                 if not isinstance(node.type, Struct):
@@ -119,8 +130,40 @@ class Expressions(Rewriter):
             case ir.Index(base=base, index=index) if isinstance(base.type, Pointer):
                 if isinstance(node.type, Array) or (index is not None and constant_value(index) != 0):
                     return None
-                return self.pointee(base)
+                return None if self._table(base) else self.pointee(base)
         return None
+
+    def _table(self, node: Expr) -> Path | None:
+        path = self.path(node)
+        return path if path and path.row_type else None
+
+    def _in_table(self, node: Expr) -> str | None:
+        """A row of a table, as a pointer; or an element of one."""
+        if isinstance(node, ir.Member) and node.name == "_":
+            return self.row(node.base)
+        if not isinstance(node, ir.Index):
+            return None
+        if isinstance(node.base, ir.Index) and node.index and (table := self._table(node.base.base)):
+            return f"{self.scope.use(table)}[{self._row_start(table, node.base.index)} + {self.operand(node.index)}]"
+        table = self._table(node.base) if isinstance(node.type, Pointer) else None
+        return table and f"({self.scope.use(table)} + {self._row_start(table, node.index)})"
+
+    def _row_start(self, table: Path, row: Expr | None) -> str:
+        return f"{self.operand(row) if row else 0} * {self.scope.use(table.then(PITCH))}"
+
+    def row(self, vector: Expr) -> str | None:
+        """A pointer to the elements of a vector that is a row of a vector of vectors."""
+        if isinstance(vector, ir.Name):
+            return local_name(vector.symbol) if vector.symbol in self.rows else None
+        base = vector.base if isinstance(vector, ir.Index) else None
+        if isinstance(base, ir.Name) and base.symbol in self._bound:
+            caller, given = self._bound[base.symbol]
+            return caller.row(given.operand) if isinstance(given, ir.AddressOf) else None
+        if not isinstance(base, ir.Call) or base.name not in ("vector::operator[]", "vector::at"):
+            return None
+        whole = self.pointee(base.arguments[0])
+        table = whole and whole.then("_")
+        return table and f"({self.scope.use(table)} + {self._row_start(table, base.arguments[1])})"
 
     def pointee(self, pointer: Expr) -> Path | None:
         if isinstance(pointer, ir.Name) and pointer.symbol in self._bound:
@@ -152,6 +195,8 @@ class Expressions(Rewriter):
         return f"({self.module.declaration(wanted)}){grouped(text)}"
 
     def _note_written(self, place: Expr) -> None:
+        if isinstance(place, ir.Index) and self._table(place.base):
+            raise not_portable("changing which rows a table holds", "do that outside the loop")
         if path := self.path(place):
             self.scope.use(path, is_written=True)
 

@@ -15,16 +15,15 @@ from wattlens.port.extract.expressions import local_name
 from wattlens.port.extract.module import Module, not_portable
 from wattlens.port.extract.paths import THROUGH, Path
 from wattlens.port.extract.scope import Scope
-from wattlens.port.extract.statements import Statements, own_names
+from wattlens.port.extract.statements import Statements
 from wattlens.port.macros import is_standard
-from wattlens.port.names import portable, safe
+from wattlens.port.names import portable
 from wattlens.port.result import RefusedError
 from wattlens.port.selection import Selection
-from wattlens.port.text import STEP, laid_out
+from wattlens.port.text import STEP, indented, laid_out
 from wattlens.source.outline import Outline
 from wattlens.source.unit import Unit
 
-FUNCTION = "wattlens_extracted"
 _COMPLEX = re.compile(r"\b_Complex\b|<complex\.h>")
 _NUMBER = re.compile(r"[-+*/()<\s]*(?:\d[\w.]*[-+*/()<\s]*)+")
 
@@ -60,14 +59,19 @@ class Input:
 class Extraction:
     directives: list[str]
     declarations: list[str]
-    source: str
-    """Ends with FUNCTION: its parameters are the inputs, and its last statements read the results."""
+    opening: str
+    """The file, up to the brace of its last function, whose parameters are the inputs."""
+    body: str
+    """The rest. Its last statements read the results."""
     inputs: list[Input]
     locals: list[Symbol]
     """Declared outside the loops, but neither their earlier nor their later values matter."""
     fixed: dict[str, str]
     """Named constants whose values the port is written for."""
     copied: dict[Outline, Unit]
+
+    def source(self, first_statements: Sequence[str]) -> str:
+        return "\n".join((self.opening, *indented(first_statements), self.body, ""))
 
 
 def extract(selection: Selection, units: Callable[[], Sequence[Unit]]) -> Extraction:
@@ -101,17 +105,14 @@ def extract(selection: Selection, units: Callable[[], Sequence[Unit]]) -> Extrac
     for one in inputs:
         _require_visible(one.path.root, selection)
     lines = [
-        f"void {FUNCTION}({', '.join(parameters) or 'void'})",
-        "{",
         *(f"{STEP}{module.declaration(symbol.type, local_name(symbol))};" for symbol in locals_),
         body,
         *(f"{STEP}(void){one.name};" for one in inputs if one.is_result),
         "}",
     ]
     directives, declarations = list(map(portable, module.macros.directives())), module.declarations()
-    source = "\n".join(
-        ("#include <math.h>", *directives, *declarations, *module.helpers.values(), *lines, "")
-    )
+    head = f"void wattlens_extracted({', '.join(parameters) or 'void'})\n{{"
+    opening = "\n".join(("#include <math.h>", *directives, *declarations, *module.helpers.values(), head))
     declared_inside = set(re.findall(r"\bconst(?:expr)?\b[^;=]*?(\w+)\s*=", text.expanded(span)))
     fixed = {name: str(value) for name, value in writer.constants.items() if name not in declared_inside}
     fixed.update(
@@ -119,7 +120,9 @@ def extract(selection: Selection, units: Callable[[], Sequence[Unit]]) -> Extrac
         for use, value in text.kept_uses.items()
         if use.isidentifier() and not is_standard(use) and _NUMBER.fullmatch(value)
     )
-    return Extraction(directives, declarations, source, inputs, [*locals_, *sunk], fixed, module.copied)
+    return Extraction(
+        directives, declarations, opening, "\n".join(lines), inputs, [*locals_, *sunk], fixed, module.copied
+    )
 
 
 def _leaves(jump: ir.Jump, statements: Sequence[ir.Stmt]) -> bool:
@@ -134,7 +137,9 @@ def _variable_names(roots: Sequence[Node]) -> set[str]:
     pending = list(roots)
     while pending:
         root = pending.pop()
-        names |= own_names(root) | {safe(symbol.name) for symbol in flow.named(root)}
+        # A temporary is named after its type.
+        symbols = (*flow.declared(root), *flow.named(root))
+        names.update(local_name(one) for one in symbols if one.name != getattr(one.type, "name", None))
         for node in ir.walk(root):
             function = callee(node) if isinstance(node, ir.Call) and not node.effect else None
             if function and function not in seen and not function.modelled:

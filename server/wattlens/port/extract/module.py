@@ -43,7 +43,8 @@ class Module:
         return Text.without_macros(function.text, portable)
 
     def declaration(self, type_: Type, name: str = "", what: str = "") -> str:
-        held = type_.to if isinstance(type_, Pointer) else type_
+        held = c_types.without_pointers(type_.to if isinstance(type_, Pointer) else type_)
+        type_ = Pointer(held) if isinstance(type_, Pointer) else held
         if not c_types.is_plain(held) and not isinstance(held, Void):
             raise unportable(what or name or "a value", held)
         return c_types.declaration(type_, name, self._name_of)
@@ -83,11 +84,13 @@ class Module:
 
 
 def unportable(what: str, type_: Type) -> RefusedError:
-    held = c_types.innermost(type_)
+    held = type_ if isinstance(type_, Pointer) else c_types.innermost(type_)
     name = getattr(held, "name", "")
     if isinstance(held, Pointer) or name == "vector":
         return RefusedError(
-            "rows", f"{what} is a table of rows that lie apart in memory", "keep them in one flat array"
+            "type",
+            f"{what} is a pointer to pointers or a vector that the port cannot follow",
+            "use one flat array",
         )
     if isinstance(held, Scalar) and name.startswith("<") and name != "<bit-field>":
         return RefusedError(
@@ -100,7 +103,7 @@ def unportable(what: str, type_: Type) -> RefusedError:
     if isinstance(held, Struct):
         return RefusedError(
             "type",
-            f"{what} is a {name}, which holds more than plain numbers",
+            f"{what} has the type {name}, whose pointers, union or code cannot go to a GPU",
             "before the loop, copy the fields that it needs into variables or arrays of their own",
         )
     return RefusedError(

@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from wattlens.ir.nodes import Symbol
-from wattlens.ir.types import LONG, Array, Pointer, Struct, Type, referent
+from wattlens.ir.types import LONG, Array, Pointer, Struct, Type, pointee, referent
 
 THROUGH = "*"
 # With a number after it: the length of that dimension of a variable-length array.
 DIMENSION = "#"
+# The distance between the rows of a table, once they are gathered into one array.
+PITCH = f"{DIMENSION}pitch"
 _ACCESSORS = {"_": "data()", "_size": "size()", "_channels": "channels()", "_type": "type()"}
 
 
@@ -34,6 +36,18 @@ class Path(NamedTuple):
         return bool(self.steps) and self.steps[-1].startswith(DIMENSION)
 
     @property
+    def is_pitch(self) -> bool:
+        return self.steps[-1:] == (PITCH,)
+
+    @property
+    def row_type(self) -> Type | None:
+        """What its rows hold, if it is a table of pointers or of vectors."""
+        row = pointee(self.type)
+        if isinstance(row, Struct) and row.owns_heap and row.name == "vector" and self.container == "vector":
+            return pointee(row.fields["_"])
+        return row.to if isinstance(row, Pointer) and not isinstance(row.to, Array) else None
+
+    @property
     def type(self) -> Type:
         if not self.steps:
             return referent(self.root.type)
@@ -56,7 +70,7 @@ class Path(NamedTuple):
     def wish(self) -> str:
         """A name for it."""
         if self.is_dimension:
-            return f"{self.parent.wish}_length{self.steps[-1][1:]}"
+            return f"{self.parent.wish}_{'length' * (not self.is_pitch)}{self.steps[-1][1:]}"
         words = (word for word in (self.root.name, *self.steps) if word not in ("this", THROUGH, "_"))
         return "_".join(word.strip("_") or word for word in words) or "self"
 
@@ -70,6 +84,8 @@ class Path(NamedTuple):
         if step == THROUGH:
             return f"*{parent.spelled}"
         base = f"({parent.spelled})" if parent.spelled.startswith("*") else parent.spelled
+        if self.is_pitch:
+            return self.wish
         if self.is_dimension:
             row = base + "[0]" * int(step[1:])
             return f"sizeof {row} / sizeof {row}[0]"

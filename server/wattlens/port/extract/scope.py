@@ -57,7 +57,9 @@ class Scope:
     def type_of(self, path: Path) -> Type:
         """Its parameter's."""
         type_ = path.type
-        if open_dimensions(type_):
+        if path.row_type:
+            type_ = Pointer(path.row_type)
+        elif open_dimensions(type_):
             type_ = Pointer(c_types.innermost(type_))
         elif isinstance(type_, Array):
             type_ = Pointer(type_.of)

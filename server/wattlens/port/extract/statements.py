@@ -8,7 +8,18 @@ from collections.abc import Mapping
 from wattlens.ir import flow
 from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Expr, Node, Stmt, Symbol
-from wattlens.ir.types import Array, Pointer, Reference, Scalar, Type, is_integer, referent, same_layout
+from wattlens.ir.types import (
+    Array,
+    Pointer,
+    Reference,
+    Scalar,
+    Struct,
+    Type,
+    decayed,
+    is_integer,
+    referent,
+    same_layout,
+)
 from wattlens.port import c_types
 from wattlens.port.extract.calls import is_taken_apart
 from wattlens.port.extract.expressions import Expressions, local_name
@@ -80,7 +91,9 @@ class Statements(Expressions):
         declares = [one for one in node.statements if isinstance(one, ir.Declare)]
         for declare in declares:
             # Refuses the types that cannot be written.
-            if not self._becomes_alias(declare):
+            if isinstance(declare.symbol.type, Reference) and declare.value and self.row(declare.value):
+                self.rows.add(declare.symbol)
+            elif not self._becomes_alias(declare):
                 self._declarator(declare.symbol)
         specifier = self.text.expanded((node.span[0], declares[0].span[0])) if declares else ""
         others = [one for one in node.statements if not isinstance(one, ir.Declare)]
@@ -150,6 +163,9 @@ class Statements(Expressions):
             return ""
         if value is None:
             return f"{self._declarator(symbol)};"
+        if symbol in self.rows and isinstance(value.type, Struct):
+            pointer = self.module.declaration(decayed(value.type.fields["_"]), local_name(symbol))
+            return f"{pointer} = {ungrouped(self.row(value) or '')};"
         if isinstance(symbol.type, Reference) and not _can_bind(symbol.type, value):
             self.by_value.add(symbol)
         if isinstance(symbol.type, Reference) and symbol not in self.by_value:

@@ -3,6 +3,14 @@ typedef struct {
     size_t bytes;
 } wattlens_buffer;
 
+/* One row of a table, whose rows lie apart in the CPU's memory. */
+typedef struct {
+    char *host;
+    long number, element_bytes;
+    wattlens_range used, written;
+    int array;
+} wattlens_row;
+
 typedef struct {
     const char *name;
     char *host;
@@ -13,6 +21,9 @@ typedef struct {
     int is_in_place;         /* The GPU can use the CPU's memory. */
     long start;              /* Where the buffer starts, in bytes from `host`. */
     wattlens_buffer buffer;
+    char *packed;            /* For a table: its rows side by side, `pitch` elements apart. */
+    size_t packed_bytes;
+    long pitch;
 } wattlens_array;
 
 typedef struct {
@@ -21,8 +32,9 @@ typedef struct {
     wattlens_array arrays[WATTLENS_MOST_ARRAYS];
     int count;
     wattlens_buffer spares[WATTLENS_MOST_SPARES];
-    void *fetched;
-    size_t fetched_bytes;
+    char *fetched, *rows;
+    size_t fetched_bytes, rows_bytes;
+    long row_count;
     int has_failed, has_explained, is_committed, shares_memory;
 } wattlens_port;
 
@@ -58,7 +70,7 @@ static inline int wattlens_went_well(wattlens_port *port, const char *what, cons
 static inline void wattlens_begin(wattlens_port *port, const char *name)
 {
     port->name = name;
-    port->count = port->has_failed = port->is_committed = port->shares_memory = 0;
+    port->row_count = port->count = port->has_failed = port->is_committed = port->shares_memory = 0;
 }
 
 static inline wattlens_array *wattlens_add(wattlens_port *port, const char *name, const void *host, long element_bytes)
@@ -93,6 +105,102 @@ static inline int wattlens_writes_into(const wattlens_array *writer, const wattl
     return wattlens_length(written) && wattlens_length(used) &&
            written.first * writer->element_bytes < apart + (used.last + 1) * other->element_bytes &&
            apart + used.first * other->element_bytes < (written.last + 1) * writer->element_bytes;
+}
+
+static inline int wattlens_grow_host(wattlens_port *port, char **memory, size_t *size, size_t bytes)
+{
+    char *larger = bytes > *size ? (char *)realloc(*memory, bytes + bytes / 2) : *memory;
+    if (!larger)
+        return wattlens_decline(port, "out of memory");
+    *size = bytes > *size ? bytes + bytes / 2 : *size;
+    *memory = larger;
+    return 1;
+}
+
+static inline void wattlens_add_row(wattlens_port *port, wattlens_array *table, long number, const void *host,
+                                    wattlens_range read, wattlens_range written)
+{
+    wattlens_row row = {(char *)host, number, table->element_bytes, read, written, (int)(table - port->arrays)};
+    wattlens_include(&row.used, written.first, written.last);
+    if (!wattlens_length(row.used))
+        return;
+    if (!host)
+        wattlens_fail(port, "a row of ", table->name, " is NULL");
+    else if (wattlens_grow_host(port, &port->rows, &port->rows_bytes, (port->row_count + 1) * sizeof row))
+        ((wattlens_row *)port->rows)[port->row_count++] = row;
+}
+
+static inline void wattlens_copy_row(const wattlens_port *port, const wattlens_row *row, int is_back)
+{
+    const wattlens_array *table = &port->arrays[row->array];
+    const wattlens_range range = is_back ? row->written : row->used;
+    if (wattlens_length(range)) {
+        char *own = row->host + range.first * row->element_bytes;
+        char *packed = table->host + (row->number * table->pitch + range.first) * row->element_bytes;
+        memcpy(is_back ? own : packed, is_back ? packed : own, wattlens_length(range) * row->element_bytes);
+    }
+}
+
+/* Gathers the rows that were added, and gives the distance between them. */
+static inline long wattlens_pack(wattlens_port *port, wattlens_array *table)
+{
+    const wattlens_row *rows = (const wattlens_row *)port->rows, *end = rows + port->row_count, *row;
+    const int number = (int)(table - port->arrays);
+    wattlens_range columns = wattlens_nothing();
+    for (row = rows; row < end; row++)
+        if (row->array == number)
+            wattlens_include(&columns, row->used.first, row->used.last);
+    table->pitch = wattlens_max(1, wattlens_length(columns));
+    for (row = rows; row < end; row++) {
+        const long start = row->number * table->pitch;
+        if (row->array == number)
+            wattlens_include(&table->read, start + row->used.first, start + row->used.last);
+        if (row->array == number && wattlens_length(row->written))
+            wattlens_include(&table->written, start + row->written.first, start + row->written.last);
+    }
+    const long length = wattlens_length(table->read);
+    if (!wattlens_grow_host(port, &table->packed, &table->packed_bytes, (length + 1) * table->element_bytes))
+        return table->pitch;
+    table->host = table->packed - (length ? table->read.first * table->element_bytes : 0);
+    for (row = rows; row < end; row++)
+        if (row->array == number)
+            wattlens_copy_row(port, row, 0);
+    return table->pitch;
+}
+
+static inline uintptr_t wattlens_row_end(const wattlens_row *row, int is_last)
+{
+    return (uintptr_t)(row->host + (is_last ? row->used.last + 1 : row->used.first) * row->element_bytes);
+}
+
+static inline int wattlens_row_order(const void *one, const void *other)
+{
+    const uintptr_t a = wattlens_row_end((const wattlens_row *)one, 0), b = wattlens_row_end((const wattlens_row *)other, 0);
+    return (a > b) - (a < b);
+}
+
+/* The name of a table with a row that shares written memory with another row or with an array; else NULL. */
+static inline const char *wattlens_overlapping_table(wattlens_port *port)
+{
+    wattlens_row *rows = (wattlens_row *)port->rows;
+    uintptr_t used_until = 0, written_until = 0;
+    if (port->row_count)
+        qsort(rows, port->row_count, sizeof *rows, wattlens_row_order);
+    for (const wattlens_row *row = rows; row < rows + port->row_count; row++) {
+        wattlens_array alone = port->arrays[row->array];
+        const uintptr_t end = wattlens_row_end(row, 1);
+        int overlaps = wattlens_row_end(row, 0) < (wattlens_length(row->written) ? used_until : written_until);
+        alone.host = row->host;
+        alone.read = row->used;
+        alone.written = row->written;
+        for (const wattlens_array *other = port->arrays; other < port->arrays + port->count; other++)
+            overlaps |= wattlens_writes_into(&alone, other) || wattlens_writes_into(other, &alone);
+        if (overlaps)
+            return alone.name;
+        used_until = end > used_until ? end : used_until;
+        written_until = wattlens_length(row->written) ? used_until : written_until;
+    }
+    return NULL;
 }
 
 /* Buffers only grow, so that later calls allocate nothing. */
@@ -135,7 +243,10 @@ static inline int wattlens_upload(wattlens_port *port)
         for (int j = 0; j < port->count; j++)
             if (i != j && wattlens_writes_into(&port->arrays[i], &port->arrays[j]))
                 return wattlens_fail(port, port->arrays[i].name, " overlaps ", port->arrays[j].name);
-    if (!wattlens_went_well(port, "starting the GPU", wattlens_start(&port->device)))
+    const char *table = wattlens_overlapping_table(port);
+    if (table)
+        return wattlens_fail(port, "a row of ", table, " overlaps another row or an array");
+    if (port->has_failed || !wattlens_went_well(port, "starting the GPU", wattlens_start(&port->device)))
         return 0;
     for (int i = 0; i < port->count; i++) {
         wattlens_array *array = &port->arrays[i];
@@ -165,6 +276,8 @@ static inline int wattlens_download(wattlens_port *port)
     port->is_committed = 1;
     for (int i = 0; i < port->count; i++)
         wattlens_move(port, &port->arrays[i], port->arrays[i].written, 0);
+    for (long i = 0; i < port->row_count; i++)
+        wattlens_copy_row(port, (const wattlens_row *)port->rows + i, 1);
     port->is_committed = 0;
     return 1;
 }
@@ -246,14 +359,9 @@ static inline int wattlens_reserve(wattlens_port *port, int spare, size_t bytes)
 /* Waits for the kernels, and gives a spare buffer's contents until the next fetch. */
 static inline const void *wattlens_fetch(wattlens_port *port, int spare, size_t bytes)
 {
-    if (bytes > port->fetched_bytes) {
-        free(port->fetched);
-        port->fetched = malloc(bytes);
-        port->fetched_bytes = port->fetched ? bytes : 0;
-    }
-    const char *error = "out of memory";
-    if (port->fetched)
-        error = wattlens_copy(&port->device, port->spares[spare].memory, 0, port->fetched, bytes, 0);
+    if (!wattlens_grow_host(port, &port->fetched, &port->fetched_bytes, bytes))
+        return NULL;
+    const char *error = wattlens_copy(&port->device, port->spares[spare].memory, 0, port->fetched, bytes, 0);
     return wattlens_went_well(port, "fetching a result", error) ? port->fetched : NULL;
 }
 
@@ -265,7 +373,13 @@ static inline void wattlens_release(wattlens_port *port)
             wattlens_went_well(port, "freeing", wattlens_free(&port->device, buffer->memory));
         buffer->bytes = 0;
     }
+    for (wattlens_array *array = port->arrays; array < port->arrays + WATTLENS_MOST_ARRAYS; array++) {
+        free(array->packed);
+        array->packed = NULL;
+        array->packed_bytes = 0;
+    }
     free(port->fetched);
-    port->fetched = NULL;
-    port->fetched_bytes = 0;
+    free(port->rows);
+    port->fetched = port->rows = NULL;
+    port->fetched_bytes = port->rows_bytes = 0;
 }

@@ -14,7 +14,7 @@ from wattlens.ir.nodes import Expr, Node, Stmt, Symbol
 from wattlens.plan.threads import Kernel
 from wattlens.port import c_types
 from wattlens.port.extents.cover import Cover
-from wattlens.port.extents.footprint import Footprint
+from wattlens.port.extents.footprint import Footprint, Rows
 from wattlens.port.extents.range_code import RangeCode
 from wattlens.port.result import RefusedError
 from wattlens.port.text import REMOVED, STEP, Edit, grouped, indented, laid_out, listed
@@ -49,7 +49,7 @@ class Host(Code):
         paragraphs = [
             [line for parameter in interface.parameters for line in parameter.before],
             self._arrays(interface),
-            self._ranges(),
+            self._ranges(interface),
             ["if (!wattlens_upload(&port))", f"{STEP}return 0;"],
             [laid_out(body, self.text.indent(span), "")],
             [
@@ -70,7 +70,10 @@ class Host(Code):
     def _arrays(self, interface: Interface) -> list[str]:
         lines = [f"wattlens_begin(&port, {json.dumps(interface.name)});"]
         for symbol, extent in self._footprint.extents.items():
-            element, name = c_types.declaration(c_types.innermost(symbol.type)), symbol.name
+            element, name = (
+                c_types.declaration(c_types.innermost(symbol.type)),
+                "NULL" if extent.rows else symbol.name,
+            )
             shown = json.dumps(extent.input.path.spelled)
             lines.append(
                 f"wattlens_array *{self.handles[symbol]} = wattlens_add(&port, {shown}, {name}, sizeof({element}));"
@@ -83,7 +86,7 @@ class Host(Code):
                 )
         return lines
 
-    def _ranges(self) -> list[str]:
+    def _ranges(self, interface: Interface) -> list[str]:
         code, targets = RangeCode(self._footprint, self._program.names), []
         for symbol, extent in self._footprint.extents.items():
             kinds: dict[str, list[Cover]] = {
@@ -91,14 +94,42 @@ class Host(Code):
                 "written": extent.written,
                 "filled": [extent.filled] if extent.filled else [],
             }
-            targets += [
-                (f"{self.handles[symbol]}->{kind}", node) for kind, nodes in kinds.items() for node in nodes
-            ]
+            for kind, nodes in () if extent.rows else kinds.items():
+                targets += [(f"{self.handles[symbol]}->{kind}", node) for node in nodes]
 
         def failure(message: str) -> str:
             return f"return wattlens_decline(&port, {json.dumps(f'it needs that {message}')});"
 
-        return code.lines(targets) + code.checks(self._footprint.checks, failure)
+        lines = [
+            line
+            for check in self._program.context.checks
+            for line in (f"if (!({check}))", STEP + failure(check))
+        ]
+        lines += code.lines(targets)
+        for symbol, extent in self._footprint.extents.items():
+            lines += self._packing(symbol, extent.rows, code, interface) if extent.rows else []
+        return lines + code.checks(self._footprint.checks, failure)
+
+    def _packing(self, symbol: Symbol, rows: Rows, code: RangeCode, interface: Interface) -> list[str]:
+        """The rows of a table are gathered into one array, which then takes its place."""
+        name, handle = self._program.name, self.handles[symbol]
+        numbers, row, read, written = (
+            name(f"{symbol.name}_{word}") for word in ("rows", "row", "read", "written")
+        )
+        self._footprint.formulas.counters[rows.row] = row
+        finding = next(one.finds_row for one in interface.parameters if one.input.name == symbol.name)
+        inside = [
+            *code.gathered([read, written], [rows.read, rows.written]),
+            f"wattlens_add_row(&port, {handle}, {row}, {finding.format(row)}, {read}, {written});",
+        ]
+        return [
+            *code.gathered([numbers], [rows.numbers]),
+            f"for (long {row} = {numbers}.first; {row} <= {numbers}.last; {row}++) {{",
+            *indented(inside),
+            "}",
+            f"const long {rows.pitch} = wattlens_pack(&port, {handle});",
+            f"{self.declaration(symbol)} = ({self.declaration(symbol, '')}){handle}->host;",
+        ]
 
     def rewrite(self, node: Node) -> str | None:
         if node in self._texts:

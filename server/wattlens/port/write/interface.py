@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from wattlens.analysis.verdicts import types_alias
-from wattlens.ir.types import Scalar, Struct, Type, Void
+from wattlens.ir.types import Pointer, Scalar, Struct, Type, Void, pointee
 from wattlens.port import c_types
 from wattlens.port.extents.footprint import Footprint
 from wattlens.port.extract.extraction import Input
-from wattlens.port.extract.paths import THROUGH, open_dimensions
+from wattlens.port.extract.paths import THROUGH, Path, open_dimensions
 from wattlens.port.names import Names
 from wattlens.port.text import grouped
 from wattlens.port.write.code import Code
@@ -25,6 +25,8 @@ class Parameter(NamedTuple):
     after: tuple[str, ...] = ()
     watched: str | None = None
     """The parameter that holds its address, if an array could overlap it."""
+    finds_row: str = ""
+    """For a table, the address of the row whose number is put in its braces."""
 
 
 @dataclass
@@ -37,7 +39,9 @@ def interface(name: str, footprint: Footprint, host: Code, names: Names) -> Inte
     written = [c_types.innermost(one.symbol.type) for one in footprint.extents.values() if one.is_written]
     written += [one.type for one in footprint.inputs if one.is_result and one.is_shared]
     # Arrays first, as in most C functions.
-    inputs = sorted(footprint.inputs, key=lambda one: not one.is_array)
+    inputs = sorted(
+        (one for one in footprint.inputs if not one.path.is_pitch), key=lambda one: not one.is_array
+    )
     return Interface(
         name,
         [
@@ -91,9 +95,34 @@ def _number(one: Input, written: list[Type], names: Names) -> Parameter:
     )
 
 
+def _table(one: Input, names: Names) -> Parameter:
+    table, path = names.fresh(f"{one.name}_table"), one.path
+    if path.container != "vector" or isinstance(pointee(path.type), Pointer):
+        return Parameter(
+            one, f"const void *{table}", path.spelled, finds_row=f"((void *const *){table})[{{}}]"
+        )
+    finder, row = names.fresh(f"{one.name}_find"), f"((const std::vector<{_element_name(path)}> *)rows)[row]"
+    return Parameter(
+        one,
+        f"const void *{table}, const void *(*{finder})(const void *, long)",
+        f"{path.spelled}, [](const void *rows, long row) -> const void * {{ return {row}.data(); }}",
+        finds_row=f"{finder}({table}, {{}})",
+    )
+
+
+def _element_name(table: Path) -> str:
+    element = table.row_type
+    if isinstance(element, Struct):
+        return element.name
+    assert isinstance(element, Scalar)
+    return element.spelling.removeprefix("enum ") or c_types.scalar_name(element)
+
+
 def _array(one: Input, footprint: Footprint, host: Code, names: Names) -> Parameter:
     symbol, path = host.side.program.parameters[one.name], one.path
     own, targets = host.declaration(symbol), footprint.pointers.variables[symbol]
+    if path.row_type:
+        return _table(one, names)
     if one.is_result:
         at = names.fresh(f"{one.name}_at")
         before = (f"{own};", f"memcpy(&{one.name}, {at}, sizeof {one.name});")

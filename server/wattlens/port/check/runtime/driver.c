@@ -17,7 +17,7 @@
 #define MARGIN_BYTES 512
 #define INDEX_WINDOW (1L << 19)
 #define MOST_SLOTS 512
-#define RUNS_FOR_A_CASE 5
+#define RUNS_FOR_A_CASE 8
 #define SECONDS_FOR_THE_ORIGINAL 20
 
 typedef struct {
