@@ -147,3 +147,27 @@ void f(float *a, unsigned n) {
 @pytest.mark.parametrize("name", CASES)
 def test_verdicts(name):
     check(CASES[name], ".c")
+
+
+def test_a_name_in_parentheses_before_and_is_no_cast():
+    for suffix in (".c", ".cpp"):
+        check(
+            """
+            #define AND(a, b) ((a) && (b))
+            void f(int n, int on, int *out) {
+                for (int i = 1; i < n; i++) out[i] = (on) && out[i - 1] < 85; // dependent carried-array
+                for (int i = 1; i < n; i++) out[i] = AND(on, out[i - 1]); // dependent carried-array
+                for (int i = 1; i < n; i++) out[i] = (on) && (n) &&-out[i - 1]; // dependent carried-array
+                for (int i = 1; i < n; i++) out[i] = (on) && out[i] < 85; // parallel
+            }
+            """,
+            suffix,
+        )
+
+
+def test_the_distance_between_two_pointers_is_a_bound():
+    check("""
+        void f(float *begin, float *end) {
+            for (long i = 0; i < end - begin; i++) begin[i] *= 2; // parallel
+        }
+    """)

@@ -262,7 +262,16 @@ def _flatten(root: Node, context: Context) -> list[Node | Expr | str]:
         elif item.type == "cast_expression" and _is_false_cast(item, context):
             descriptor, value = item.named_children[0], item.named_children[-1]
             sign = context.source(value)[0]
-            if value.type == "number_literal":
+            inner = value.child_by_field_name("argument")
+            if context.source(value).startswith("&&") and inner is not None:
+                # The grammar has read the operator as two ampersands.
+                sign = "&&"
+                pending.append(
+                    inner.child_by_field_name("argument")
+                    if inner.type == "pointer_expression"
+                    else opaque(value, context)
+                )
+            elif value.type == "number_literal":
                 literal, type_ = number(context.source(value)[1:])
                 pending.append(ir.Constant(type_, span(value), literal))
             elif value.type in ("unary_expression", "pointer_expression"):
