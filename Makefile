@@ -2,6 +2,7 @@
 # make test         install, then run every check and test
 # make bench        time wattlens beside clangd and lizard: FOLDER=dir [FILE=one.c] [FLAGS="-I inc"]
 # make code-server  install the VS Code that the editor tests drive (needs micromamba)
+# make nvcc         install the CUDA compiler that the port tests use (needs micromamba)
 # make screenshot   renew docs/images/lens.png
 
 PYTHON ?= python3
@@ -10,7 +11,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 NODE_MODULES := node_modules/.package-lock.json
 
-.PHONY: run install vsix test lint test-python test-editor bench code-server screenshot
+.PHONY: run install vsix test lint test-python test-editor bench code-server nvcc screenshot
 .NOTPARALLEL:
 
 run: install vsix
@@ -48,6 +49,8 @@ bench: install
 
 code-server: .tools/code-server/bin/code-server
 
+nvcc: .tools/nvcc/bin/nvcc
+
 screenshot: vsix code-server
 	WATTLENS_SCREENSHOT=docs/images/lens.png node --import tsx --test tests/e2e/firstStart.test.ts
 
@@ -74,3 +77,7 @@ $(NODE_MODULES): package-lock.json
 .tools/code-server/bin/code-server:
 	@command -v micromamba >/dev/null || { echo "Installing code-server needs micromamba" >&2; exit 1; }
 	micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/code-server" -c conda-forge code-server=4.114.0
+
+.tools/nvcc/bin/nvcc:
+	@command -v micromamba >/dev/null || { echo "Installing nvcc needs micromamba" >&2; exit 1; }
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/nvcc" -c conda-forge cuda-nvcc-impl=12.9 cuda-cudart-dev=12.9

@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from wattlens.cli.options import add_source_options, settings_of
 from wattlens.errors import InputError
+from wattlens.estimate.device import Device, load_device
 from wattlens.port.result import BACKENDS, RefusedError
 from wattlens.report import port_report
 from wattlens.report.port_report import Outcome
+from wattlens.settings import Settings, project_settings
 
 
 class Position(NamedTuple):
@@ -53,7 +55,13 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
 
 def run(args: argparse.Namespace) -> int:
     try:
-        outcome = _port(args)
+        settings = settings_of(args).over(project_settings(args.loop.path))
+        device = load_device(settings.device)
+    except InputError as error:
+        print(f"wattlens: {error}", file=sys.stderr)
+        return 2
+    try:
+        outcome = _port(args, settings, device)
     except RefusedError as refusal:
         if args.format == "json":
             print(port_report.refusal_json(refusal))
@@ -63,17 +71,14 @@ def run(args: argparse.Namespace) -> int:
     return int(outcome.check is not None and outcome.check.outcome != "passed")
 
 
-def _port(args: argparse.Namespace) -> Outcome:
+def _port(args: argparse.Namespace, settings: Settings, device: Device) -> Outcome:
     # Imported here, so that the other commands start without them.
     from wattlens.advisor import Advisor
-    from wattlens.estimate.device import load_device
     from wattlens.port import saving
     from wattlens.port.check.checking import check_port
     from wattlens.port.porting import architecture, draft_port
-    from wattlens.settings import project_settings
 
     path, line, column = args.loop
-    settings = settings_of(args).over(project_settings(path))
     original = path.read_bytes() if path.is_file() and os.access(path, os.R_OK) else b""
     draft = draft_port(Advisor(use_models=False), path, settings, args.backend, line, column, only=args.only)
     files = {} if args.dry_run else saving.contents(draft.port, original, args.out, args.apply)
@@ -85,8 +90,7 @@ def _port(args: argparse.Namespace) -> Outcome:
         if args.keep and args.keep.exists() and (not args.keep.is_dir() or any(args.keep.iterdir())):
             raise InputError(f"{args.keep} is not an empty folder")
         print(f"Building and running {draft.port.name} beside the original...", file=sys.stderr)
-        target = architecture(load_device(settings.device))
-        check = check_port(draft, settings.sizes, architecture=target, folder=args.keep)
+        check = check_port(draft, settings.sizes, architecture=architecture(device), folder=args.keep)
     if check and check.outcome == "failed":
         files = {}
     if args.apply and path.read_bytes() != original:

@@ -21,6 +21,9 @@ _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+).*", re.MULTILINE)
 _LOOP_PRAGMAS = re.compile(
     r"(?:^[ \t]*#[ \t]*pragma[ \t]+(?:omp|acc|unroll|nounroll|GCC|clang|ivdep|simd)\b.*\s*)+\Z", re.MULTILINE
 )
+_HEADER_GUARD = re.compile(
+    r"\s*#\s*(?:ifndef\s+(\w+)\s*#\s*define\s+\1[ \t]*\n(?!\s*#\s*endif)|pragma\s+once[ \t]*\n)"
+)
 _WIDTH = 110
 
 
@@ -71,7 +74,9 @@ def edits(selection: Selection, interface: Interface, extraction: Extraction) ->
     lines = old.split("\n")
     # A line that continues another may lie inside a string or a word.
     moved = [
-        step + line if line.strip() and not before.endswith("\\") and not line.startswith("#") else line
+        re.sub(r"^[ \t]*", lambda lead: lead[0] + step, line)
+        if line.strip() and not before.endswith("\\") and not line.startswith("#")
+        else line
         for before, line in zip(["", *lines], lines, strict=False)
     ]
     new = "\n".join((condition.replace("\n", f"\n{indent}"), *moved, indent + "}"))
@@ -135,13 +140,14 @@ def _indent_step(loop: str, indent: str) -> str:
     deeper = (
         len(line) - len(line.lstrip(" ")) - len(indent) for line in loop.split("\n")[1:] if line.strip()
     )
-    return " " * min((by for by in deeper if by > 0), default=len(STEP))
+    return " " * min((by for by in deeper if by > 1), default=len(STEP))
 
 
 def _include_offset(code: str, function_start: int) -> int:
-    """After the last `#include` above the function that is outside every conditional and brace."""
-    depth = found = 0
-    for directive in _DIRECTIVE.finditer(code, 0, function_start):
+    """After the last `#include` above the function that is outside every brace and conditional, but a guard."""
+    guard = _HEADER_GUARD.match(code)
+    depth, found = 0, guard.end() if guard else 0
+    for directive in _DIRECTIVE.finditer(code, found, function_start):
         depth += directive[1].startswith("if") - (directive[1] == "endif")
         before = code[: directive.start()]
         if directive[1] == "include" and depth == 0 and before.count("{") == before.count("}"):

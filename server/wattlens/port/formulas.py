@@ -94,6 +94,17 @@ class Formulas:
         if op == ">=" and poly.terms.get((), 0) < 0:
             op, poly = ">", poly + 1
         left = Poly({term: value for term, value in poly.terms.items() if term and value > 0})
+        counted = (
+            term
+            for term, value in poly.terms.items()
+            if value < 0 and len(term) == 1 and term[0].kind == "counter"
+        )
+        if (
+            (counter := next(counted, None))
+            and poly.terms[counter] == -1
+            and not any(atom.kind == "counter" for atom in left.atoms)
+        ):
+            return f"{self.poly(Poly({counter: 1}))} {op.replace('>', '<')} {self.poly(poly + Poly({counter: 1}))}"
         if not left.terms:
             left = -Poly({term: value for term, value in poly.terms.items() if term})
             return f"{self.poly(left)} {op.replace('>', '<')} {self.poly(poly + left)}"

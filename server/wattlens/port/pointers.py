@@ -77,6 +77,16 @@ class Pointers:
             else found
         )
 
+    @property
+    def assigned(self) -> Targets:
+        """The arrays that its text, or a callee's, stores to, whether or not that can ever run."""
+        nodes = list(ir.walk(self.function.body))
+        own = (self.around(node.target) for node in nodes if isinstance(node, ir.Assign))
+        callees = (
+            self.callee(node).assigned for node in nodes if isinstance(node, ir.Call) and node.function
+        )
+        return NOTHING.union(*own, *callees)
+
     def only_trades_starts(self) -> bool:
         """Whether every choice between arrays, here and in the callees, is between their first elements."""
         nodes = list(ir.walk(self.function.body))

@@ -117,7 +117,10 @@ def _draft(
             "too-complex", "it has too many arrays, results or kernels for one port", "port its inner loops"
         )
     source = re.sub(r"[^\w.+ -]", "_", path.name)
-    origin = f"The {BACKEND_NAMES[backend]} port of a loop of {selection.definition.name} in {source}, first written by wattlens."
+    function = selection.definition.name.replace("*/", "* /")
+    origin = (
+        f"The {BACKEND_NAMES[backend]} port of a loop of {function} in {source}, first written by wattlens."
+    )
     code = NewFile(name + printer.suffix, printer.code(origin))
     build, link = _build_lines(backend, code.name, architecture(device))
     port = Port(
@@ -161,7 +164,7 @@ def _name(selection: Selection, path: Path, backend: Backend) -> str:
 
     def words() -> Iterator[str]:
         function, sites = selection.definition.name, selection.definition.loops
-        yield from [] if function.startswith(path.stem) else [path.stem]
+        yield from [] if path.stem.replace("-", "_") in function else [path.stem]
         yield function
         twins = [one for one in selection.unit.definitions if one.name == function]
         yield from [str(twins.index(selection.definition) + 1)] * (twins[0] is not selection.definition)

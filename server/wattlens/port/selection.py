@@ -25,7 +25,7 @@ from wattlens.source.unit import Definition, Unit
 
 _LARGEST_PRIVATE_ARRAY_BYTES = 4096
 _FIXES = {
-    "carried-array": "make each iteration write its own elements and read none that another writes, as with a second array",
+    "carried-array": "have no iteration read what another writes, as with a second array",
     "carried-scalar": "work that value out from the counter, or make it a sum, a minimum or a maximum",
     "last-value": "find that iteration with a minimum or a maximum, and set the value after the loop",
     "early-exit": "run every iteration and keep the result in a flag or a minimum",

@@ -124,9 +124,13 @@ def _would_join(left: str, right: str) -> bool:
     return len(pair) == 2 and (pair in ("//", "/*") or TOKEN.fullmatch(pair) is not None)
 
 
+def _tokens(text: str) -> list[str]:
+    return [match[0] for match in TOKEN.finditer(text)]
+
+
 def _tidy(expansion: str, has_before: bool = False, has_after: bool = False) -> str:
     """A macro's tokens, spaced as people write them."""
-    tokens = ["x"] * has_before + [match[0] for match in TOKEN.finditer(expansion)] + ["x"] * has_after
+    tokens = ["x"] * has_before + _tokens(expansion) + ["x"] * has_after
     text = ""
     for before, token in zip(["(", *tokens], tokens, strict=False):
         is_applied = (
@@ -176,7 +180,7 @@ class Rewriter:
         return self.kept(node) if rewritten is None else rewritten
 
     def kept(self, node: Node) -> str:
-        text = self.text.write(self.text.span_of(node), self.edits(*ir.children(node)))
+        text = self.text.write(self.text.span_of(node), self.edits(*ir.children(node))).strip(" ")
         return f"({text})" if isinstance(node, ir.Sequence) and not text.startswith("(") else text
 
     def edits(self, *nodes: Node | None) -> Iterator[Edit]:
@@ -186,8 +190,19 @@ class Rewriter:
             rewritten, span = self.rewrite(node), self.text.span_of(node)
             if rewritten is None:
                 yield from self.edits(*ir.children(node))
-            elif rewritten.split() != self.text.respell(self.text.expanded(span)).split():
-                yield span, rewritten
+            elif _tokens(rewritten) != _tokens(self.text.respell(self.text.expanded(span))):
+                before, after = (
+                    self.text.expanded((max(0, span[0] - 9), span[0])),
+                    self.text.expanded((span[1], span[1] + 9)),
+                )
+                is_enclosed = before.rstrip().endswith(("(", "[", ",", " =")) and after.lstrip().startswith(
+                    (")", "]", ",", ";")
+                )
+                yield span, ungrouped(rewritten) if is_enclosed and isinstance(node, Expr) else rewritten
+
+    def shown(self, node: Node) -> str:
+        """For a message."""
+        return " ".join(self.text.expanded(self.text.span_of(node)).split())[:60]
 
     def operand(self, node: Expr) -> str:
         return grouped(self.render(node))

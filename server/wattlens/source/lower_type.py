@@ -305,6 +305,8 @@ def _struct(entry: Entry, context: Context, arguments: list[Meaning]) -> Type:
 
 
 def meaning_key(meaning: Meaning) -> object:
+    if isinstance(meaning, Scalar):
+        return meaning, meaning.spelling.count("long") > 1
     return meaning.value if isinstance(meaning, Constant) else meaning
 
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 from wattlens.analysis.regions import Gap, Place
 from wattlens.analysis.trace import Claim, Reach, Remark
-from wattlens.ir.conditions import Function, condition_atoms, with_operands
+from wattlens.ir.conditions import Function, with_operands
 from wattlens.ir.nodes import Symbol
 from wattlens.ir.poly import Atom
-from wattlens.ir.types import LONG, Pointer, Type, is_float
+from wattlens.ir.types import LONG, Pointer, Scalar, Type, is_float
 from wattlens.port import c_types
-from wattlens.port.extents.cover import Closed, Cover, Scan
+from wattlens.port.extents.cover import atoms_of
 from wattlens.port.extents.footprint import Check, Extent, Footprint, declared_length
 from wattlens.port.extents.range_code import RangeCode
 from wattlens.port.extract.extraction import Input
@@ -80,16 +80,13 @@ def slots_of(draft: Draft) -> list[Slot]:
 
 
 def _atoms_in_ranges(footprint: Footprint) -> set[Atom]:
-    def atoms(node: Cover) -> Iterator[Atom]:
-        yield from (atom for test in node.tests for atom in condition_atoms(test))
-        ends = (node.first, node.last) if isinstance(node, Scan) else (node.low, node.high)
-        yield from (atom for end in ends for atom in end.atoms)
-        inner = [] if isinstance(node, Closed) else [node.body] if isinstance(node, Scan) else node.parts
-        yield from (atom for nodes in inner for one in nodes for atom in atoms(one))
-
-    nodes = [node for extent in footprint.extents.values() for node in (*extent.read, *extent.written)]
+    nodes = [
+        node
+        for extent in footprint.extents.values()
+        for node in (*extent.read, *extent.reread, *extent.written)
+    ]
     nodes += [node for check in footprint.checks for part in check.parts for node in part]
-    return with_operands(atom for node in nodes for atom in atoms(node))
+    return with_operands(atom for node in nodes for atom in atoms_of(node))
 
 
 def _row_checks(footprint: Footprint) -> Iterator[Check]:
@@ -128,13 +125,16 @@ def _whole_container(used: str, slot: Slot, extent: Extent, slots: list[Slot]) -
     )
 
 
+def _kind(number: Scalar) -> str:
+    return "f" if is_float(number) else "b" if number.kind == "bool" else "i" if number.signed else "u"
+
+
 def layout_source(draft: Draft, slots: list[Slot]) -> str:
     footprint, names = draft.footprint, draft.program.names.copy()
     table, fields, variables, targets, ends = [], [], [], [], []
     for number, slot in enumerate(slots):
         kinds = (
-            f"{{{offset}, '{'f' if is_float(one) else 'b' if one.kind == 'bool' else 'i' if one.signed else 'u'}', {one.bits // 8}}}"
-            for offset, one in c_types.scalars(slot.element)
+            f"{{{offset}, '{_kind(one)}', {one.bits // 8}}}" for offset, one in c_types.scalars(slot.element)
         )
         fields.append(f"static const check_field check_fields_{number}[] = {{{', '.join(kinds)}}};")
         flags = ", ".join(
@@ -150,7 +150,10 @@ def layout_source(draft: Draft, slots: list[Slot]) -> str:
         if slot.is_array:
             variables.append(f"{c_types.declaration(type_, name)} = (void *){base};")
             extent = footprint.extents[draft.program.parameters[name]]
-            targets += [(f"check_given[{number}].used", node) for node in (*extent.read, *extent.written)]
+            targets += [
+                (f"check_given[{number}].used", node)
+                for node in (*extent.read, *extent.reread, *extent.written)
+            ]
             ends += _whole_container(f"check_given[{number}].used", slot, extent, slots)
         elif not slot.is_pointer_result:
             variables.append(f"{c_types.declaration(type_, name)} = *({c_types.declaration(type_)} *){base};")

@@ -6,13 +6,23 @@ left over is scanned on the CPU, and loops that do not affect each other are sca
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 from wattlens.analysis.arithmetic import Arithmetic
 from wattlens.analysis.bounds import Bounds
-from wattlens.ir.conditions import FALSE, TRUE, Condition, Join, Test, compare, conjuncts, with_operands
+from wattlens.ir.conditions import (
+    FALSE,
+    TRUE,
+    Condition,
+    Join,
+    Test,
+    compare,
+    condition_atoms,
+    conjuncts,
+    with_operands,
+)
 from wattlens.ir.poly import ZERO, Atom, Poly
 from wattlens.port.extents.signs import Signs, mentions
 
@@ -201,6 +211,14 @@ def _share(value: Poly, group: list[Atom]) -> Poly:
     )
 
 
+def atoms_of(node: Cover) -> Iterator[Atom]:
+    yield from (atom for test in node.tests for atom in condition_atoms(test))
+    ends = (node.first, node.last) if isinstance(node, Scan) else (node.low, node.high)
+    yield from (atom for end in ends for atom in end.atoms)
+    inner = [] if isinstance(node, Closed) else [node.body] if isinstance(node, Scan) else node.parts
+    yield from (atom for nodes in inner for one in nodes for atom in atoms_of(one))
+
+
 def _may_hold(tests: list[Condition]) -> bool:
     bounds = Bounds(tests)
     return not any(
@@ -209,12 +227,16 @@ def _may_hold(tests: list[Condition]) -> bool:
     )
 
 
+def _is_implied(test: Condition, known: Sequence[Condition]) -> bool:
+    return isinstance(test, Test) and test.op == ">=" and Bounds(known).proves_nonnegative(test.poly)
+
+
 def simplified(tests: Sequence[Condition]) -> tuple[Condition, ...]:
     """Without those that the others imply."""
     kept = list(dict.fromkeys(tests))
     for test in list(kept):
         others = [other for other in kept if other is not test]
-        if isinstance(test, Test) and test.op == ">=" and Bounds(others).proves_nonnegative(test.poly):
+        if _is_implied(test, others):
             kept = others
     return tuple(kept)
 
@@ -257,12 +279,17 @@ def _joined(one: Cover, other: Cover, arithmetic: Arithmetic) -> Cover | None:
 
 
 def _holds(outer: Cover, inner: Cover, arithmetic: Arithmetic) -> bool:
-    """Whether `outer`, under fewer tests, covers all that `inner` does."""
-    if (
-        not isinstance(outer, Closed)
-        or not isinstance(inner, Closed)
-        or not set(outer.tests) < set(inner.tests)
-    ):
+    """Whether `outer`, under weaker tests, covers all that `inner` does."""
+    if not isinstance(outer, Closed) or not isinstance(inner, Closed):
         return False
+
+    def follows(tests: Sequence[Condition], known: Sequence[Condition]) -> bool:
+        return all(test in known or _is_implied(test, known) for test in tests)
+
     signs = Signs(inner.tests, arithmetic)
-    return signs.is_nonnegative(inner.low - outer.low) and signs.is_nonnegative(outer.high - inner.high)
+    is_weaker = follows(outer.tests, inner.tests) and not follows(inner.tests, outer.tests)
+    return (
+        is_weaker
+        and signs.is_nonnegative(inner.low - outer.low)
+        and signs.is_nonnegative(outer.high - inner.high)
+    )

@@ -50,6 +50,8 @@ class Extent:
     written: list[Cover] = field(default_factory=list)
     filled: Closed | None = None
     """Written without a gap, so that what it held need not go to the GPU."""
+    reread: list[Cover] = field(default_factory=list)
+    """Read only after `filled` has been."""
     is_written: bool = False
     is_exact: bool = True
     is_indexed_by_data: bool = False
@@ -88,6 +90,7 @@ class Footprint:
             self.formulas.unreadable.add(table.symbol)
         events = (side for one in self._trace.events if type(one) is Access for side in _sides(one))
         self.accesses = [one for one in events if self.arrays(one.place.region)]
+        self._fillers: dict[Symbol, Access] = {}
         seen: set[object] = set()
         for position, access in enumerate(self.accesses):
             key = access.place, access.is_write, access.guard, access.nest
@@ -95,9 +98,11 @@ class Footprint:
                 seen.add(key)
                 self._add(access, self.accesses[:position])
         for extent in self.extents.values():
-            extent.read, extent.written = (
-                merged(one, self.arithmetic) for one in (extent.read, extent.written)
-            )
+            if all(node in extent.read for node in extent.written):
+                # It all goes to the GPU anyway.
+                extent.filled, extent.read, extent.reread = None, extent.read + extent.reread, []
+            for nodes in (extent.read, extent.reread, extent.written):
+                nodes[:] = merged(nodes, self.arithmetic)
         claims = [claim for kernel in kernels for claim in kernel.claims]
         self.checks = [
             self.check(claim) for claim in dict.fromkeys((*claims, *self._premises(), *self._rows(kernels)))
@@ -128,11 +133,21 @@ class Footprint:
             found = self._reached(access, extent, *self.indexes(access.place, access.type, extent))
             if extent.rows:
                 self._add_to_rows(access, extent, extent.rows)
-            (extent.written if access.is_write else extent.read).extend(found.nodes)
+            is_later = self._is_after_filling(exact, extent, earlier)
+            (extent.written if access.is_write else extent.reread if is_later else extent.read).extend(
+                found.nodes
+            )
             extent.is_written |= access.is_write
             extent.is_exact &= found.is_exact
             if access.is_write and len(extents) == 1 and extent.filled is None:
-                extent.filled = self._filled(exact, extent)
+                extent.filled, self._fillers[extent.symbol] = self._filled(exact, extent), exact
+
+    def _is_after_filling(self, read: Access, extent: Extent, earlier: Sequence[Access]) -> bool:
+        if extent.filled is None:
+            return False
+        filler = self._fillers[extent.symbol]
+        is_done = all(one in earlier for one in self.accesses if one.is_write and one.guard == filler.guard)
+        return is_done and filler.place.loops.isdisjoint(read.nest)
 
     def row_and_column(self, access: Access, extent: Extent) -> tuple[Poly, Poly, Poly]:
         """And the pitch."""

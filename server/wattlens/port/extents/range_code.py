@@ -6,13 +6,26 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from wattlens.analysis.counts import loop_of
-from wattlens.ir.conditions import FALSE, TRUE, Condition, all_of, any_of, compare, negate
-from wattlens.ir.poly import ZERO, Atom
-from wattlens.port.extents.cover import Closed, Cover, Scan, Sum, simplified
+from wattlens.ir.conditions import (
+    FALSE,
+    TRUE,
+    Condition,
+    Quotient,
+    all_of,
+    any_of,
+    compare,
+    negate,
+    with_operands,
+)
+from wattlens.ir.poly import ZERO, Atom, Poly
+from wattlens.port.extents.cover import Closed, Cover, Scan, Sum, atoms_of, simplified
 from wattlens.port.extents.footprint import Check, Footprint
 from wattlens.port.extents.signs import Signs
 from wattlens.port.names import Names
-from wattlens.port.text import indented, listed
+from wattlens.port.text import indented, listed, ungrouped
+
+_WIDTH = 90
+_AND_ON_NEXT_LINE = " &&\n    "
 
 
 class RangeCode:
@@ -35,17 +48,40 @@ class RangeCode:
         for target, node in targets:
             if isinstance(node, Closed):
                 lines.append(
-                    listed("wattlens_include(", [f"&{target}", poly(node.low), poly(node.high)], ");")
+                    listed(
+                        "wattlens_include(",
+                        [f"&{target}", ungrouped(poly(node.low)), ungrouped(poly(node.high))],
+                        ");",
+                    )
                 )
             elif isinstance(node, Scan):
                 scans.setdefault(node[1:4], []).extend((target, inner) for inner in node.body)
             else:
                 lines += self._sum(target, node)
         for node in {one[1:4]: one for _, one in targets if isinstance(one, Scan)}.values():
-            name = self._counter(node.counter)
-            header = f"for (long {name} = {poly(node.first)}; {name} <= {poly(node.last)}; {name}++)"
-            lines += _under(header, self.lines(scans[node[1:4]]))
+            lines += self._scan(node, scans[node[1:4]])
         return lines
+
+    def _scan(self, node: Scan, targets: list[tuple[str, Cover]]) -> list[str]:
+        formulas, name = self._formulas, self._counter(node.counter)
+        test = formulas.condition(compare("<=", Poly.of(node.counter), node.last))
+        header = f"for (long {name} = {formulas.poly(node.first)}; {test}; {name}++)"
+        lines, named = [], []
+        for atom in sorted(with_operands(atom for _, inner in targets for atom in atoms_of(inner))):
+            parts = with_operands([atom])
+            is_ready = all(
+                one.kind != "load" and (one.kind != "counter" or one is node.counter) for one in parts
+            )
+            if isinstance(atom.definition, Quotient) and node.counter in parts and is_ready:
+                lines.append(
+                    f"const long {(own := self._names.fresh('quotient'))} = {formulas.poly(Poly.of(atom))};"
+                )
+                formulas.counters[atom] = own
+                named.append(atom)
+        lines += self.lines(targets)
+        for atom in named:
+            del formulas.counters[atom]
+        return _under(header, lines)
 
     def _sum(self, target: str, node: Sum) -> list[str]:
         parts = [self._names.fresh("part") for _ in node.parts]
@@ -73,7 +109,11 @@ class RangeCode:
         return self._formulas.counters[counter]
 
     def _when(self, tests: Sequence[Condition], lines: list[str]) -> list[str]:
-        return _under(f"if ({self._formulas.condition(all_of(tests))})", lines) if tests and lines else lines
+        return _under(self._if(all_of(tests)), lines) if tests and lines else lines
+
+    def _if(self, condition: Condition) -> str:
+        text = self._formulas.condition(condition)
+        return f"if ({text if len(text) < _WIDTH else text.replace(' && ', _AND_ON_NEXT_LINE)})"
 
     def checks(self, checks: Sequence[Check], failure: Callable[[str], str]) -> list[str]:
         """`failure` gives the statement to run when the assumption with this message is false."""
@@ -83,7 +123,7 @@ class RangeCode:
             closed = [nodes[0] for nodes in parts if len(nodes) == 1 and isinstance(nodes[0], Closed)]
             if len(closed) == len(parts):
                 if (broken := self._broken(closed, claim.op)) != FALSE:
-                    found.setdefault(broken, _under(f"if ({self._formulas.condition(broken)})", [statement]))
+                    found.setdefault(broken, _under(self._if(broken), [statement]))
             elif all(parts) and (key := repr(parts)) not in found:
                 names = [self._names.fresh("columns") for _ in parts]
                 low, high = (" + ".join(f"{name}.{end}" for name in names) for end in ("first", "last"))

@@ -75,6 +75,7 @@ def reached(
         Test(">=", room - stride * Poly.of(run.counter)): run for run in nest for room, stride in run.limits
     }
     tests: list[Condition] = []
+    is_reached = all(run.limits and run.counter not in open_ for run in nest)
     is_exact = all(run.limits and not _can_leave_early(run) for run in used)
     for position, condition in enumerate((*guard, TRUE)):
         for run in nest:
@@ -84,6 +85,7 @@ def reached(
             is_limit = part in as_written and as_written[part].node.tests_first
             if not is_limit:
                 tests.append(weak := _weakened(part, is_usable))
+                is_reached &= weak == part
                 is_exact &= weak == part or not _is_about(part, used)
     if not is_exact and any(load.maximum is None for load in loads):
         # An index that the loop would skip may hold anything.
@@ -96,7 +98,7 @@ def reached(
         ),
     )
     counters = [run.counter for run in order if run.counter not in open_]
-    return Reached(cover(low, high, tests, counters, arithmetic), is_exact)
+    return Reached(cover(low, high, tests, counters, arithmetic), is_exact and is_reached)
 
 
 def _can_leave_early(run: LoopRun) -> bool:

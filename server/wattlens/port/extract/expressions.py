@@ -111,9 +111,6 @@ class Expressions(Rewriter):
                 return None
         raise not_portable(node.what if isinstance(node, ir.Opaque) else self.shown(node))
 
-    def shown(self, node: Node) -> str:
-        return " ".join(self.text.expanded(self.text.span_of(node)).split())[:60]
-
     def path(self, node: Expr) -> Path | None:
         """If it is something outside, reached without a subscript."""
         match node:

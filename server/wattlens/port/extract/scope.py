@@ -32,6 +32,10 @@ class Scope:
 
     def settle(self) -> None:
         """Where a pointer or a struct is used whole, its parts are reached through it."""
+        for path in list(self._used):
+            if path.steps[-1:] == (THROUGH,) and isinstance(path.type, Scalar) and path not in self.written:
+                # `bias[0]` is read only if the loop gets there.
+                self._used[path.parent] = None
         for path in sorted(self._used, key=lambda path: bool(path.steps)):
             if path.is_dimension or not any(prefix in self._used for prefix in path.prefixes[:-1]):
                 self.parameters[path] = self.names.fresh(path.wish)

@@ -17,6 +17,7 @@ typedef struct {
     long element_bytes;
     wattlens_range read, written;
     wattlens_range filled;   /* Overwritten without a gap, so its old contents are not needed. */
+    wattlens_range reread;   /* Read only after that. */
     int is_variable;         /* It stays on the CPU, and only must not overlap an array. */
     int is_in_place;         /* The GPU can use the CPU's memory. */
     long start;              /* Where the buffer starts, in bytes from `host`. */
@@ -79,7 +80,7 @@ static inline wattlens_array *wattlens_add(wattlens_port *port, const char *name
     array->name = name;
     array->host = (char *)host;
     array->element_bytes = element_bytes;
-    array->read = array->written = array->filled = wattlens_nothing();
+    array->read = array->reread = array->written = array->filled = wattlens_nothing();
     array->is_variable = array->is_in_place = 0;
     return array;
 }
@@ -94,6 +95,7 @@ static inline void wattlens_watch(wattlens_port *port, const char *name, const v
 static inline wattlens_range wattlens_used(const wattlens_array *array)
 {
     wattlens_range used = array->read;
+    wattlens_include(&used, array->reread.first, array->reread.last);
     wattlens_include(&used, array->written.first, array->written.last);
     return used;
 }
@@ -238,7 +240,7 @@ static inline int wattlens_upload(wattlens_port *port)
 {
     for (int i = 0; i < port->count; i++)
         if (!port->arrays[i].host)
-            port->arrays[i].read = port->arrays[i].written = wattlens_nothing();
+            port->arrays[i].read = port->arrays[i].reread = port->arrays[i].written = wattlens_nothing();
     for (int i = 0; i < port->count; i++)
         for (int j = 0; j < port->count; j++)
             if (i != j && wattlens_writes_into(&port->arrays[i], &port->arrays[j]))
@@ -250,7 +252,7 @@ static inline int wattlens_upload(wattlens_port *port)
         return 0;
     for (int i = 0; i < port->count; i++) {
         wattlens_array *array = &port->arrays[i];
-        const wattlens_range used = wattlens_used(array), written = array->written;
+        const wattlens_range used = wattlens_used(array);
         const long first = wattlens_length(used) ? used.first * array->element_bytes : 0;
         if (array->is_variable)
             continue;
@@ -261,8 +263,11 @@ static inline int wattlens_upload(wattlens_port *port)
             return 0;
         /* What lies between the written elements comes back with them, so it must go up too. */
         wattlens_range needed = array->read;
-        if (written.first < array->filled.first || written.last > array->filled.last)
-            wattlens_include(&needed, written.first, written.last);
+        for (int kind = 0; kind < 2; kind++) {
+            const wattlens_range later = kind ? array->reread : array->written;
+            if (later.first < array->filled.first || later.last > array->filled.last)
+                wattlens_include(&needed, later.first, later.last);
+        }
         if (!wattlens_move(port, array, needed, 1))
             return 0;
     }

@@ -89,7 +89,9 @@ class Code(Rewriter):
             case ir.Declaration(statements=statements) if any(_is_pointer(one) for one in statements):
                 return self._pointers([one for one in statements if isinstance(one, ir.Declare)])
             case ir.Cast(type=Pointer(), operand=operand):
-                return f"(({self.side.declaration(node.type, '', self.pointers.of(node))}){self.operand(operand)})"
+                return (
+                    f"({self.side.declaration(node.type, '', self.pointers.of(node))}){self.operand(operand)}"
+                )
             case ir.Assign(op="", type=Pointer(), target=target, value=value):
                 return f"{self.render(target)} = {self._converted(value, self.pointers.of(target))}"
             case ir.Call(function=ir.Function()):
@@ -103,7 +105,7 @@ class Code(Rewriter):
             case ir.If() if self._atomic:
                 return self._atomically(node, updates.guarded_update(node))
             case ir.Assign(target=target) if self._is_atomic(target) and updates.statement_update(node):
-                raise _not_atomic(self.text.expanded(node.span), "make it a statement of its own")
+                raise _not_atomic(self.shown(node), "make it a statement of its own")
         return None
 
     def _pointers(self, declares: list[ir.Declare]) -> str:
@@ -148,9 +150,7 @@ class Code(Rewriter):
     def _is_atomic(self, place: Expr) -> bool:
         targets = self.pointers.around(place) if self._atomic and place not in self._parts else frozenset()
         if None in targets and targets & self._atomic:
-            raise _not_atomic(
-                self.text.expanded(place.span), "use separate pointers for arrays and local variables"
-            )
+            raise _not_atomic(self.shown(place), "use separate pointers for arrays and local variables")
         return bool(targets & self._atomic)
 
     def _atomically(self, statement: ir.Evaluate | ir.If, update: updates.Update | None) -> str | None:
@@ -158,7 +158,7 @@ class Code(Rewriter):
             return None
         op, places = update
         if op in ("&&", "||") or not isinstance(target.type, Scalar) or target.type.kind == "bool":
-            raise _not_atomic(self.text.expanded(statement.span), "use an integer array with | or &")
+            raise _not_atomic(self.shown(statement), "use an integer array with | or &")
         combination = Combination(op, target.type)
         function, at = self.side.atomic(combination), f"&{self.operand(target)}"
         assignment = statement.expression if isinstance(statement, ir.Evaluate) else None
@@ -170,9 +170,7 @@ class Code(Rewriter):
                 value = f"-{'' if is_exact else f'({combination.spelled})'}{grouped(value)}"
             return f"{function}({at}, {ungrouped(value)});"
         if not updates.is_pure(target):
-            raise _not_atomic(
-                self.text.expanded(statement.span), "work the subscript out in a statement before it"
-            )
+            raise _not_atomic(self.shown(statement), "work the subscript out in a statement before it")
         # The statement runs on a neutral value, and what it makes of that is the thread's contribution.
         self._parts.update(dict.fromkeys(places, "wattlens_part"))
         alone = self.kept(statement)
@@ -195,4 +193,4 @@ def _is_pointer(statement: ir.Stmt) -> bool:
 
 
 def _not_atomic(text: str, fix: str) -> RefusedError:
-    return RefusedError("atomic", f"{' '.join(text.split())[:60]} cannot be made atomic", fix)
+    return RefusedError("atomic", f"{text} cannot be made atomic", fix)

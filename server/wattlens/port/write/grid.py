@@ -43,7 +43,7 @@ class GridPrinter(Printer):
             pairs = zip(code.axis_names(run), self.along(axis), strict=True)
             lines.append(f"const int {', '.join(f'{one} = {value}' for one, value in pairs)};")
         lines += self.own_copies(launch, code)
-        lines += [f"{code.declaration(symbol)};" for symbol in launch.private]
+        lines += code.private_declarations()
         for symbol, combination in launch.reduced.items():
             lines.append(
                 f"{self.shared_space}{combination.spelled} {name(f'{symbol.name}_tree')}[WATTLENS_BLOCK];"

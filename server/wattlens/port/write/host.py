@@ -91,6 +91,7 @@ class Host(Code):
         for symbol, extent in self._footprint.extents.items():
             kinds: dict[str, list[Cover]] = {
                 "read": extent.read,
+                "reread": extent.reread,
                 "written": extent.written,
                 "filled": [extent.filled] if extent.filled else [],
             }
@@ -137,7 +138,7 @@ class Host(Code):
         if isinstance(node, Expr) and self._touches_the_gpu(node):
             raise RefusedError(
                 "host-data",
-                f"{' '.join(self.text.expanded(self.text.span_of(node)).split())[:60]} steers the CPU, but reads an array that is on the GPU",
+                f"{self.shown(node)} steers the CPU, but reads an array that is on the GPU",
                 "read it into a variable in a statement of its own, or port the inner loops alone",
             )
         if not isinstance(node, Stmt):
@@ -188,7 +189,9 @@ class Host(Code):
             _require_no_io(statements)
             launches = [alone(printer.kernel_name(), statements, program)]
         self.launches += launches
-        lines = [line for launch in launches for line in printer.launch(launch, self)]
+        lifted = flow.declared(*launches[0].lifted)
+        lines = [f"{self.declaration(symbol)} = 0;" for symbol in launches[0].last if symbol in lifted]
+        lines += [line for launch in launches for line in printer.launch(launch, self)]
         indent = self.text.indent(statements[0].span)
         if stands_alone:
             return "\n".join(("{", *indented(lines, indent + STEP), indent + "}"))
@@ -228,9 +231,10 @@ class Host(Code):
                     if "=" in header.op
                     else bound
                 )
-                found[run] = (
-                    f"wattlens_count{'_long' * (c_types.size(header.counter.type) > 4)}(&port, {start}, {end}, {header.step})"
+                function = (
+                    "wattlens_count_long" if c_types.size(header.counter.type) > 4 else "wattlens_count"
                 )
+                found[run] = f"{function}(&port, {start}, {end}, {header.step})"
             elif is_root and launch.knows_last_thread:
                 raise RefusedError(
                     "host-data",

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from wattlens.analysis.trace import LoopRun
+from wattlens.ir import flow
 from wattlens.ir import nodes as ir
 from wattlens.ir.constants import constant_value
 from wattlens.ir.nodes import Node, Stmt
+from wattlens.ir.types import Pointer
 from wattlens.port import c_types
 from wattlens.port.pointers import Pointers
 from wattlens.port.text import REMOVED, STEP, grouped, laid_out
@@ -29,6 +31,18 @@ class KernelCode(Code):
         first, last = self.launch.statements[0].span, self.launch.statements[-1].span
         text = self.text.write((first[0], last[1]), self.edits(*self.launch.statements))
         return laid_out(text, self.text.indent(first), indent)
+
+    def private_declarations(self) -> list[str]:
+        by_type: dict[str, list[str]] = {}
+        for symbol in self.launch.private:
+            base, star, rest = self.declaration(symbol).rpartition(
+                "*" if isinstance(symbol.type, Pointer) else " "
+            )
+            is_simple = "(" not in base
+            by_type.setdefault(base.strip() if is_simple else base + star + rest, []).extend(
+                [star.strip() + rest] * is_simple
+            )
+        return [f"{base} {', '.join(names)}".rstrip() + ";" for base, names in by_type.items()]
 
     def axis_names(self, run: LoopRun) -> tuple[str, str]:
         """This thread's number along a loop's axis, and how many there are."""
@@ -61,6 +75,9 @@ class KernelCode(Code):
             return super().rewrite(node)
         if node in self.launch.omitted:
             return REMOVED
+        if node in self.launch.lifted:
+            parts = (one for one in ir.children(node) if isinstance(one, ir.Declare))
+            return " ".join(f"{one.symbol.name} = {self.render(one.value)};" for one in parts if one.value)
         indent = self.text.indent(node.span)
         if run := self.launch.hoisted.get(node):
             inner = laid_out(self.kept(node), indent, indent + STEP)
@@ -69,7 +86,10 @@ class KernelCode(Code):
             return super().rewrite(node)
         body = run.node.body
         if run in self.launch.hoisted.values():
-            is_block = self.text.expanded(body.span).startswith("{")
+            siblings = run.outer[-1].node.body
+            is_in_a_block = node is not siblings and node in flow.statements(siblings)
+            declares = any(isinstance(one, ir.Declaration) for one in flow.statements(body))
+            is_block = self.text.expanded(body.span).startswith("{") and (declares or not is_in_a_block)
             lines = (
                 ("{", self.inside(body, indent + STEP), indent + "}")
                 if is_block

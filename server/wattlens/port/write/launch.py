@@ -39,6 +39,8 @@ class Launch:
     scratch: list[Symbol] = field(default_factory=list)
     """Every thread has a copy, but for the one that runs the last iteration."""
     atomic: Targets = frozenset()
+    lifted: list[ir.Declaration] = field(default_factory=list)
+    """Their variables are used afterwards, so the CPU declares them and the GPU only assigns them."""
 
     @property
     def knows_last_thread(self) -> bool:
@@ -102,14 +104,22 @@ def alone(name: str, statements: Sequence[Stmt], program: Program) -> Launch:
             else set()
         )
         is_live.update({symbol: symbol not in dead for symbol in flow.changed(statement)})
-    launch.last = [symbol for symbol in flow.free(*statements) if is_live.get(symbol)]
-    _sort_variables(launch, statements)
+    inside = {node for statement in statements for node in ir.walk(statement)}
+    elsewhere = {
+        one.symbol for one in ir.walk(program.function.body) if isinstance(one, ir.Name) and one not in inside
+    }
+    launch.lifted = [
+        one for one in statements if isinstance(one, ir.Declaration) and flow.declared(one) & elsewhere
+    ]
+    lifted = [part.symbol for one in launch.lifted for part in one.statements if isinstance(part, ir.Declare)]
+    launch.last = [symbol for symbol in flow.free(*statements) if is_live.get(symbol)] + lifted
+    _sort_variables(launch, statements, lifted)
     return launch
 
 
-def _sort_variables(launch: Launch, statements: Sequence[Stmt]) -> None:
+def _sort_variables(launch: Launch, statements: Sequence[Stmt], lifted: Sequence[Symbol] = ()) -> None:
     needed = flow.needed(statements)
-    for symbol in flow.free(*statements):
+    for symbol in (*flow.free(*statements), *lifted):
         is_passed = symbol in needed or symbol in launch.last
         if not isinstance(symbol.type, Scalar | Pointer) or (
             symbol in launch.last and isinstance(symbol.type, Pointer)

@@ -96,7 +96,7 @@ class OpenMpPrinter(Printer):
         )
 
     def _alone(self, launch: Launch, code: KernelCode) -> list[str]:
-        private = [f"{code.declaration(symbol)};" for symbol in launch.private]
+        private = code.private_declarations()
         pragma = f"#pragma omp target{self._on_device(launch, [one.name for one in launch.last])}"
         return [pragma, "{", *indented([*private, code.body("")]), "}"]
 
@@ -120,7 +120,7 @@ class OpenMpPrinter(Printer):
             + self._reductions(launch)
         )
         inside = [f"{code.declaration(one)} = {start};" for one, start in starts.items()]
-        inside += [f"{code.declaration(one)};" for one in launch.private]
+        inside += code.private_declarations()
         inside += [*self.own_copies(launch, code), code.body("")]
         for variable, last in lasts.items():
             inside += [f"if ({thread} == {name('last_thread')})", f"{STEP}{last} = {variable};"]
@@ -156,7 +156,7 @@ class OpenMpPrinter(Printer):
             return [directive + collapse + self._sharing(launch, run, group), header]
 
         code.opening = opening
-        lines = [f"{code.declaration(symbol)};" for symbol in launch.private]
+        lines = code.private_declarations()
         return [*lines, *([] if is_outermost else [f"#pragma omp target{target}"]), code.body("")]
 
     def _hoisted_to(self, run: LoopRun, launch: Launch) -> list[Stmt]:

@@ -25,6 +25,7 @@ from wattlens.port.write.kernel_code import KernelCode
 from wattlens.port.write.launch import Launch
 
 FAIL = f"{STEP}return 0;"
+_OR = f" ||\n{STEP}"
 
 
 class Buffer(NamedTuple):
@@ -51,9 +52,7 @@ class Printer(ABC):
     ) -> None:
         self.name, self.extraction, self.program = name, extraction, program
         self._plan, self._footprint = kernels, footprint
-        self._read_only = frozenset(
-            symbol for symbol, extent in footprint.extents.items() if not extent.is_written
-        )
+        self._read_only = frozenset(footprint.extents.keys() - footprint.pointers.assigned)
         self.host_variables: set[Symbol] = set(flow.declared(program.function.body))
         # The first pass finds out which variables the CPU needs.
         for _ in range(2):
@@ -125,9 +124,10 @@ class Printer(ABC):
             f"/* {origin} */\n#ifndef {guard}\n#define {guard}",
             "#include <stddef.h>",
             '#ifdef __cplusplus\nextern "C" {\n#endif',
-            "/* Returns 1 if it did the work. If it returns 0, it has changed nothing, and the CPU must do it. */\n"
+            "/* Returns 1 if it did the work; or 0, having changed nothing, and then the CPU must do it. */\n"
             + listed(f"int {self.name}(", declarations, ");"),
-            f"/* Frees the GPU's buffers, which each thread keeps from call to call. */\nvoid {self.name}_release(void);",
+            "/* Frees the GPU's buffers, which each thread keeps from call to call. */\n"
+            f"void {self.name}_release(void);",
             *self.extra_prototypes(),
             "#ifdef __cplusplus\n}\n#endif",
             "#endif",
@@ -159,8 +159,8 @@ class Printer(ABC):
         sizes.update(
             {copy: f"{shape}.threads * wattlens_copy_size({host.handle(copy.symbol)})" for copy in copies}
         )
-        for buffer, size in sizes.items():
-            lines += [f"if (!wattlens_reserve(&port, {buffer.number}, {size}))", FAIL]
+        refusals = [f"!wattlens_reserve(&port, {buffer.number}, {size})" for buffer, size in sizes.items()]
+        lines += [f"if ({_OR.join(refusals)})", FAIL] if refusals else []
         lines += starts
         for buffer in results if fetches else ():
             lines += self._fetched(buffer, sizes[buffer], launch.reduced.get(buffer.symbol))

@@ -60,7 +60,7 @@ inline std::map<const char *, Allocation> allocations;
 inline cudaError_t last_error;
 
 /* What a program has asked for, and a way to make an allocation fail. */
-inline struct {
+inline struct Tally {
     long allocations, launches, bytes_up, bytes_down, failing_allocation;
 } tally;
 
