@@ -16,7 +16,7 @@ from wattlens.ir.conditions import (
     conjuncts,
     substitute,
 )
-from wattlens.ir.nodes import Jump, walk
+from wattlens.ir.flow import jumps_out
 from wattlens.ir.poly import ONE, ZERO, Poly
 
 
@@ -56,7 +56,7 @@ def ordered(condition: Condition, loop: LoopRun) -> Condition:
 
 def _can_jump(loop: LoopRun) -> bool:
     """With another way out, the loop may never get to `n`."""
-    return any(isinstance(node, Jump) and node.kind != "continue" for node in walk(loop.node.body))
+    return any(jump.kind != "continue" for jump in jumps_out(loop.node.body))
 
 
 def count(loop: LoopRun, condition: Condition) -> None:

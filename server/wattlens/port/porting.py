@@ -19,7 +19,7 @@ from wattlens.port.context import Context, context_of
 from wattlens.port.extents.footprint import Footprint
 from wattlens.port.extract.extraction import Extraction, extract
 from wattlens.port.program import Program
-from wattlens.port.reshape import reshaped
+from wattlens.port.reshape import count_threads, reshaped
 from wattlens.port.result import BACKEND_NAMES, Backend, NewFile, Port, RefusedError
 from wattlens.port.selection import Selection, selections
 from wattlens.port.write.cuda import CudaPrinter
@@ -142,14 +142,15 @@ def _draft(
 def _analysed(selection: Selection, extraction: Extraction) -> tuple[Program, list[Kernel], Footprint]:
     """By itself; or, if that gives fewer loops threads, with what the code before it establishes."""
     plans = filter(None, (plan(root, selection.facts) for root in selection.roots))
-    wanted = len({run for one in plans for kernel in one.kernels for run in kernel.threads})
+    wanted = count_threads(kernel for one in plans for kernel in one.kernels)
     found: dict[int, tuple[Program, list[Kernel], Footprint]] = {}
     refusals = []
     for context in dict.fromkeys((Context(), context_of(selection, extraction.inputs))):
         try:
             program, kernels = reshaped(Program(extraction.source(context.statements), context))
-            threads = len({run for kernel in kernels for run in kernel.threads})
-            found.setdefault(threads, (program, kernels, Footprint(program, kernels, extraction.inputs)))
+            found.setdefault(
+                count_threads(kernels), (program, kernels, Footprint(program, kernels, extraction.inputs))
+            )
         except RefusedError as refusal:
             refusals.append(refusal)
         if found and max(found) >= wanted:

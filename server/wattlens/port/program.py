@@ -88,9 +88,7 @@ class Program:
         if not found:
             reasons = [*serial.values(), *(why for run in self.runs for why in facts.judgement(run).reasons)]
             reason, fix = _reason_and_fix(reasons[0]) if reasons else ("it is never reached", "")
-            lead = (
-                "" if serial else "it is parallel only given the code before it, which a port cannot check: "
-            )
+            lead = "" if serial else "taken by itself, as a port must take it, "
             raise RefusedError("unknown", lead + reason, fix)
         return found
 

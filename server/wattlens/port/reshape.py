@@ -5,6 +5,8 @@ Each rewrite is analysed again, so the verdicts that a port rests on are those o
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from wattlens.analysis.facts import Facts
 from wattlens.analysis.trace import LoopRun, Remark
 from wattlens.analysis.updates import is_pure
@@ -12,7 +14,7 @@ from wattlens.ir import flow
 from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Function, Node, Stmt, Symbol
 from wattlens.ir.poly import Poly
-from wattlens.ir.types import same_layout
+from wattlens.ir.types import is_integer, same_layout
 from wattlens.plan.threads import Kernel
 from wattlens.port import c_types
 from wattlens.port.formulas import Formulas
@@ -49,11 +51,26 @@ def reshaped(program: Program) -> tuple[Program, list[Kernel]]:
         run = next((run for run in threads if not run.is_own or not header_of(run, program)), None)
         if run is None:
             return program, kernels
-        if edit := _counted(run, program) if run.is_own else _inlined(run, program):
-            program, serial = program.edited([edit]), {}
+        edit = _counted(run, program) if run.is_own else _inlined(run, program)
+        if edit and (edited := _unless_worse(program, edit, kernels)):
+            program, serial = edited, {}
         else:
             serial[run] = _NOT_COUNTED if run.is_own else _NOT_INLINED
     raise RefusedError("too-complex", "it has too many loops for one port", "port its inner loops one by one")
+
+
+def count_threads(kernels: Iterable[Kernel]) -> int:
+    """How many loops get threads."""
+    return len({run for kernel in kernels for run in kernel.threads})
+
+
+def _unless_worse(program: Program, edit: Edit, before: list[Kernel]) -> Program | None:
+    """A formula for a counter can hide from the analysis what the loop's own header showed."""
+    try:
+        edited = program.edited([edit])
+        return edited if count_threads(edited.kernels({})) >= count_threads(before) else None
+    except RefusedError:
+        return None
 
 
 def _block(lines: list[str], indent: str) -> str:
@@ -109,7 +126,9 @@ def _counted(run: LoopRun, program: Program) -> Edit | None:
             before.append(f"const long {(by := names.fresh(f'{symbol.name}_step'))} = {formulas.poly(step)};")
         times = "" if abs(step.constant or 0) == 1 else f" * {by.lstrip('-')}"
         sign = "-" if (step.constant or 0) < 0 else "+"
-        inside.append(f"{symbol.name} = {first} {sign} {number}{times};")
+        # A narrow counter never wraps in a loop that ends, but converting to its type would hide that.
+        is_widened = is_integer(symbol.type) and symbol.type.bits < 32 and not symbol.address_taken
+        inside.append(f"{'int ' * is_widened}{symbol.name} = {first} {sign} {number}{times};")
         if any(one.region.symbol is symbol and program.facts.is_live_after(one, run) for one in run.steps):
             after.append(f"{symbol.name} = {first} {sign} {total}{times};")
     body = writer.inside(node.body, "")

@@ -16,7 +16,7 @@ from wattlens.port.extract.module import Module, not_portable
 from wattlens.port.extract.paths import THROUGH, Path
 from wattlens.port.extract.scope import Scope
 from wattlens.port.extract.statements import Statements
-from wattlens.port.macros import is_standard
+from wattlens.port.macros import is_standard, table_of
 from wattlens.port.names import portable
 from wattlens.port.result import RefusedError
 from wattlens.port.selection import Selection
@@ -24,7 +24,7 @@ from wattlens.port.text import STEP, indented, laid_out
 from wattlens.source.outline import Outline
 from wattlens.source.unit import Unit
 
-_COMPLEX = re.compile(r"\b_Complex\b|<complex\.h>")
+_COMPLEX = re.compile(r"\b(?:_Complex|complex)\b")
 _NUMBER = re.compile(r"[-+*/()<\s]*(?:\d[\w.]*[-+*/()<\s]*)+")
 
 
@@ -76,7 +76,7 @@ class Extraction:
 
 def extract(selection: Selection, units: Callable[[], Sequence[Unit]]) -> Extraction:
     statements, function = selection.statements, selection.function
-    if any(_COMPLEX.search(file.map.original) for file, _ in selection.unit.files()):
+    if _uses_complex_numbers(selection.unit):
         raise RefusedError(
             "type", "the file uses C's complex numbers", "keep the loop in a file without them"
         )
@@ -123,6 +123,14 @@ def extract(selection: Selection, units: Callable[[], Sequence[Unit]]) -> Extrac
     return Extraction(
         directives, declarations, opening, "\n".join(lines), inputs, [*locals_, *sunk], fixed, module.copied
     )
+
+
+def _uses_complex_numbers(unit: Unit) -> bool:
+    """Their keyword is read as a macro that leaves nothing, so a type does not show it."""
+    maps = (file.map for file, _ in unit.files())
+    uses = (one.original[part.first : part.last] for one in maps for part in one.stretches() if part.is_macro)
+    bodies = (macro.replacement for macro in table_of(unit).values())
+    return unit.language == "c" and any(map(_COMPLEX.search, (*uses, *bodies)))
 
 
 def _leaves(jump: ir.Jump, statements: Sequence[ir.Stmt]) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from wattlens.ir.nodes import Function
-from wattlens.ir.types import Pointer, Scalar, Struct, Type, Void, has_length
+from wattlens.ir.types import Pointer, Scalar, Struct, Type, Unresolved, Void, has_length
 from wattlens.port import c_types
 from wattlens.port.macros import KeptMacros, table_of
 from wattlens.port.names import Names, portable, safe
@@ -97,6 +97,10 @@ def unportable(what: str, type_: Type) -> RefusedError:
             "template",
             f"{what} has the open type {name[1:-1]}",
             "port a copy of the function with a real type",
+        )
+    if isinstance(held, Unresolved):
+        return RefusedError(
+            "type", f"{what} has the type {name}, which is not known", "add its header's folder with -I"
         )
     if not has_length(type_):
         return RefusedError("type", f"{what} has a length that is not a constant", "give it a fixed length")
