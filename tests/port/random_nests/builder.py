@@ -8,6 +8,13 @@ from port.random_nests.nest import Nest
 from port.random_nests.numbers_in_c import layout, small_range
 
 SIZES = ("n", "m", "p")
+# What the ports call their own variables, and what CUDA, OpenCL C or C++ reserve.
+_AWKWARD_NAMES = (
+    *("port", "shape", "block", "part", "source", "iteration", "iterations", "thread_x", "threads_x", "tree"),
+    *("own", "last_thread", "kernel", "global", "local", "constant", "half", "uint", "min", "max", "step"),
+    *("dot", "length", "barrier", "blockDim", "gridDim", "dim3", "float4", "read_only", "index", "y1"),
+)
+_AWKWARD_IN_C = ("new", "class", "template", "private", "this", "delete")
 _LOOP = re.compile(r"\s*(for|while|do|FOR_\d+)\b")
 
 
@@ -24,7 +31,9 @@ class Builder:
         self.setup, self.binding, self.showing = [], [], []
         """In the driver."""
         self.readable, self.being_written, self.may_overlap = [], [], []
+        self.allows_negative_sizes = True
         self._caps, self._taken = {}, Counter()
+        self._awkward = [*_AWKWARD_NAMES, *(() if self.is_cpp else _AWKWARD_IN_C)] * self.chance(0.2)
 
     def chance(self, share):
         return self.random.random() < share
@@ -36,6 +45,9 @@ class Builder:
         self.constructs.update(constructs)
 
     def name(self, stem):
+        if self._awkward and self.chance(0.4):
+            self.uses("awkward name")
+            return self._awkward.pop(self.random.randrange(len(self._awkward)))
         self._taken[stem] += 1
         return f"{stem}{self._taken[stem]}"
 
@@ -113,9 +125,9 @@ class Builder:
             self.define(f"struct job@ {{ {' '.join(self.fields)} }};")
             self.pass_in(*(("job@ &job", "job") if self.is_cpp else ("struct job@ *job", "&job")))
         headers = (
-            ("algorithm", "cmath", "cstdlib", "vector")
+            ("algorithm", "cmath", "cstdlib", "cstring", "vector")
             if self.is_cpp
-            else ("math.h", "stdbool.h", "stdlib.h")
+            else ("math.h", "stdbool.h", "string.h", "stdlib.h")
         )
         top = [*(f"#include <{name}>" for name in headers), "", *self.definitions, ""]
         if self.is_method:
@@ -138,6 +150,7 @@ class Builder:
 
     def _driver(self):
         lines = [f"int {size} = trial.{size};" for size in (*SIZES, "steps")]
+        lines += [f"if ({size} < 0) {size} = 0;" for size in SIZES if not self.allows_negative_sizes]
         lines += [f"if ({size} > {most}) {size} = {most};" for size, most in self._caps.items()]
         lines += ["struct job@ job;"] * bool(self.fields) + ["Worker@ object;"] * self.is_method
         pairs = [

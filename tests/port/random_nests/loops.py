@@ -83,6 +83,7 @@ def _downward(build, scope, i, size):
         ("long", f"{size} - 1", f"{i} > -1", f"{i} -= {build.pick(1, 2, 3)}"),
         (build.pick("int", "unsigned", "size_t"), size, f"{i}-- > 0", ""),
     )
+    build.allows_negative_sizes &= type_ in ("int", "long")
     return Counter(i, size), _for(build, type_, i, *parts)
 
 
@@ -103,11 +104,13 @@ def _inclusive(build, scope, i, size):
 
 def _unequal(build, scope, i, size):
     build.uses("!=")
+    build.allows_negative_sizes = False
     return Counter(i, size), _for(build, build.pick("int", "size_t"), i, 0, f"{i} != {size}", f"++{i}")
 
 
 def _unsigned(build, scope, i, size):
     build.uses("unsigned")
+    build.allows_negative_sizes = False
     type_ = build.pick("unsigned", "size_t")
     return Counter(i, size), _for(build, type_, i, 0, f"{i} < {build.pick(f'({type_})', '')}{size}", f"{i}++")
 
@@ -143,6 +146,7 @@ def _while(build, scope, i, size):
 
 def _do(build, scope, i, size):
     build.uses("do")
+    build.allows_negative_sizes = False
 
     def wrap(lines):
         return [f"int {i} = 0;", "do {", *indented(lines), f"}} while (++{i} < {size});"]
@@ -152,6 +156,7 @@ def _do(build, scope, i, size):
 
 def _pointer(build, scope, i, size):
     build.uses("pointer loop")
+    build.allows_negative_sizes = False
     array, at = pointer(build, "int", room([size]), False), build.name("at")
     wrap = _for(build, "const int *", at, array, f"{at} {build.pick('<', '!=')} {array} + {size}", f"{at}++")
     return Counter(i, size), lambda lines: wrap([f"int {i} = {at} - {array};", *lines]), f"*{at}"

@@ -10,11 +10,11 @@ from wattlens.port.check.running import emulated
 
 _RUNTIME = Path(__file__).parent / "runtime"
 _EMULATION = files("wattlens.port") / "check" / "runtime" / "emulation"
-_SUBJECT = ("-O0", "-w", "-ffp-contract=off", f"-I{_RUNTIME}", "-Werror=implicit-function-declaration")
+_SUBJECT = ("-O0", "-w", "-ffp-contract=off", f"-I{_RUNTIME}")
 # The hooks record what the original touches. The traps show that the generator wrote defined C.
 _WATCHED = (
     *("-fsanitize=kernel-address", "--param=asan-instrumentation-with-call-threshold=0"),
-    *("--param=asan-stack=0", "--param=asan-globals=0"),
+    *("--param=asan-stack=0", "--param=asan-globals=0", "-fno-builtin"),
     *(
         "-fsanitize=signed-integer-overflow,shift,integer-divide-by-zero,bounds",
         "-fsanitize-undefined-trap-on-error",
@@ -99,7 +99,7 @@ def build(batch, tools, folder):
     _step(folder, "gcc", *_SUBJECT, "-c", "drivers.c", str(_RUNTIME / "trial.c"))
     shared = ("drivers.o", "trial.o")
     originals = _subjects(folder, "original", batch, lambda one: one.nest.source, _WATCHED)
-    _step(folder, "g++", *shared, *originals, "-o", "original")
+    _step(folder, "g++", *shared, *originals, "-Wl,--wrap=memcpy,--wrap=memset", "-o", "original")
     objects = _ports(folder, [port for one in batch for port in one.ports], tools)
     objects += _subjects(folder, "ported", batch, _counting_calls, ())
     _step(

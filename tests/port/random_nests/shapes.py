@@ -3,13 +3,14 @@
 from port.random_nests.arrays import Array, flattened, pointer, room, table
 from port.random_nests.builder import SIZES, block
 from port.random_nests.call_patterns import CALL_PATTERNS
+from port.random_nests.idiom_patterns import IDIOM_PATTERNS
 from port.random_nests.loops import Scope, free_size, loop, loops
 from port.random_nests.map_patterns import MAP_PATTERNS, own_index
 from port.random_nests.numbers_in_c import USUAL_INTEGERS, made_small
 from port.random_nests.update_patterns import UPDATE_PATTERNS
-from port.random_nests.values import integer, leaf, read, store, target, value
+from port.random_nests.values import condition, integer, leaf, read, store, target, value
 
-_PATTERNS = (*MAP_PATTERNS, *CALL_PATTERNS, *UPDATE_PATTERNS)
+_PATTERNS = (*MAP_PATTERNS, *CALL_PATTERNS, *UPDATE_PATTERNS, *UPDATE_PATTERNS[::2], *IDIOM_PATTERNS)
 
 
 def _statements(build, scope, count):
@@ -112,6 +113,7 @@ def _scalar_statement(build, scope):
 
 def _array_statement(build, scope):
     build.uses("array statement between kernels")
+    build.allows_negative_sizes = False
     edge = table(build, "int", room(["n"]), True, stem="edge")
     made = Array("int", ("n",), lambda at: f"{edge}[{at}]")
     build.readable += [made] * 4
@@ -141,7 +143,33 @@ def time_steps(build):
         lines += _kernel(build, scope, depth)
         between, scope = build.pick(_scalar_statement, _array_statement, _feedback)(build, scope)
         lines += between
-    return _time_loop(build, [*lines, *_kernel(build, scope, depth)])
+    if build.chance(0.25):
+        build.uses("time loop that ends early")
+        lines += [f"if ({scope.values[-1]} % 3 == 2)", f"    {build.pick('break', 'continue')};"]
+    last = _kernel(build, scope, depth)
+    if build.chance(0.25):
+        build.uses("kernel under a test")
+        last = block(f"if ({build.pick('t % 2', 't > 0', condition(build, scope))})", last)
+    return _time_loop(build, [*lines, *last])
+
+
+def calls_with_loops(build):
+    """The parallel loops are in a helper."""
+    build.uses("loop in a helper")
+    first, second = (pointer(build, "int", room(["n", "m"]), True) for _ in range(2))
+    build.define(
+        "static int blend@(int *to, const int *from, int count, int by)\n{\n    int sum = 0;\n"
+        "    for (int i = 0; i < count; i++) {\n        to[i] = (to[i] + by * from[i + 1]) % 101;\n"
+        "        sum += from[i];\n    }\n    return sum;\n}"
+    )
+    total, count = build.result("int", 1, "total", "local"), build.pick("n", "n * m", "m - t")
+    return _time_loop(
+        build,
+        [
+            f"{build.pick('', f'{total} = ')}blend@({first}, {second}, {count}, t);",
+            f"blend@({second} + {build.pick(0, 2)}, {first}, m, {total} % 5);",
+        ],
+    )
 
 
 def buffer_swap(build):
@@ -203,6 +231,7 @@ def induction(build):
 def pointer_walk(build):
     """No counter at all."""
     build.uses("pointer loop", "bumped pointer")
+    build.allows_negative_sizes = False
     origin, to = (
         pointer(build, "int", room(["n"]), is_written, home="parameter") for is_written in (False, True)
     )
@@ -251,5 +280,5 @@ def sparse_rows(build):
 SHAPES = (
     *(perfect, imperfect, neighbours, perfect, time_steps, induction, perfect, interchange, buffer_swap),
     *(perfect, matrix_product, perfect, wavefront, imperfect, pointer_walk, perfect, time_steps, induction),
-    *(perfect, tiles, neighbours, perfect, sparse_rows),
+    *(perfect, tiles, neighbours, perfect, sparse_rows, calls_with_loops, time_steps),
 )

@@ -17,7 +17,9 @@
 static const trial_inputs trials[] = {
     {0, 0, 0, 0}, {5, 7, 3, 3}, {1, 1, 1, 1}, {0, 3, 2, 2}, {3, 0, 1, 1}, {2, 2, 0, 2}, {3, 2, 2, 0},
     {301, 3, 2, 1}, {4, 67, 5, 2}, {6, 5, 4, 2, TRIAL_OVERLAPS}, {6, 5, 4, 2, TRIAL_HAS_SHORT_ROWS},
+    {-1, 3, 2, 2, TRIAL_IS_NEGATIVE}, {3, -1, -1, 1, TRIAL_IS_NEGATIVE},
 };
+static const char *const labels[] = {"", " broken: overlap", " broken: short rows", " broken: negative"};
 
 static struct array {
     char *mapping, *start;
@@ -141,6 +143,22 @@ void __asan_handle_no_return(void) {}
 void __asan_before_dynamic_init(const char *file) {}
 void __asan_after_dynamic_init(void) {}
 
+/* What the linker's --wrap calls, since the library has no hooks. */
+void *__wrap_memcpy(void *to, const void *from, size_t bytes)
+{
+    touch(from, bytes);
+    touch(to, bytes);
+    return memmove(to, from, bytes);
+}
+
+void *__wrap_memset(void *to, int byte, size_t bytes)
+{
+    touch(to, bytes);
+    for (size_t at = 0; at < bytes; at++)
+        ((char *)to)[at] = byte;
+    return to;
+}
+
 static void explain_fault(int number, siginfo_t *fault, void *context)
 {
     const struct array *array = mapping_of(fault->si_addr);
@@ -158,8 +176,7 @@ static void run(const trial_driver *driver, trial_inputs trial)
     keeps_assumptions = trial.kind == TRIAL_KEEPS_ASSUMPTIONS;
     state = driver->seed * 1000003u + trial.n * 101 + trial.m;
     calls = declined = 0;
-    printf("@ n=%d m=%d p=%d steps=%d%s\n", trial.n, trial.m, trial.p, trial.steps,
-           keeps_assumptions ? "" : trial.kind == TRIAL_OVERLAPS ? " broken: overlap" : " broken: short rows");
+    printf("@ n=%d m=%d p=%d steps=%d%s\n", trial.n, trial.m, trial.p, trial.steps, labels[trial.kind]);
     fflush(stdout);
     driver->drive(trial);
     printf("%ld %ld\n", calls, declined);

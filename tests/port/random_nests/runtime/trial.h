@@ -5,7 +5,7 @@
 extern "C" {
 #endif
 
-typedef enum { TRIAL_KEEPS_ASSUMPTIONS, TRIAL_OVERLAPS, TRIAL_HAS_SHORT_ROWS } trial_kind;
+typedef enum { TRIAL_KEEPS_ASSUMPTIONS, TRIAL_OVERLAPS, TRIAL_HAS_SHORT_ROWS, TRIAL_IS_NEGATIVE } trial_kind;
 typedef struct {
     int n, m, p, steps;
     trial_kind kind;
