@@ -46,8 +46,8 @@ def _driver(ported):
     arrays = re.findall(r"EXACT\((\w+)\)", ported.nest.driver)
     listed = [name for note in notes for name in re.search(r"elements of (.*) are used", note)[1].split(", ")]
     named = [{one for one in arrays if re.search(rf"\b{one}(_\d+)?\b", name)} for name in listed]
-    # A local pointer, or one of two that are swapped, does not say which array it stands for.
-    assumed = set().union(*named) if all(named) and "buffer swap" not in ported.nest.constructs else arrays
+    # A local pointer does not say which array it stands for.
+    assumed = set().union(*named) if all(named) else arrays
     return re.sub(r"EXACT\((\w+)\)", lambda match: str(int(match[1] not in assumed)), ported.nest.driver)
 
 
