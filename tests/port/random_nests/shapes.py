@@ -95,13 +95,23 @@ def wavefront(build):
 
 
 def neighbours(build):
-    depth, scope = build.pick(1, 2, 2), Scope()
-    lines = _kernel(build, scope, depth)
-    for _ in range(build.pick(1, 2)):
-        if build.chance(0.5):
+    """Loops share a port only where that pays, so each also does some costly work on one array."""
+    depth, scope, lines = build.pick(1, 2), Scope(), []
+    if depth > 1:
+        build.cap(37)
+    shared = pointer(build, "float", room(["n + m + 1"] * depth), True, stem="shared", home="parameter")
+
+    def body(inner):
+        element = f"{shared}[{own_index(inner)}]"
+        costly = f"{element} = powf(fabsf({element}) + 1, 0.7f) + expf(sinf({element} / 64));"
+        return [costly, *_statements(build, inner, 1)]
+
+    for number in range(build.pick(2, 3)):
+        if number and build.chance(0.5):
             between, scope = build.pick(_scalar_statement, _array_statement, _feedback)(build, scope)
             lines += between
-        lines += _kernel(build, scope, depth)
+        lines += loops(build, scope, depth, body)
+        build.finish_kernel()
     return lines
 
 

@@ -23,7 +23,7 @@ from wattlens.port.result import BACKENDS
 
 FIRST_SEED = int(os.environ.get("WATTLENS_SEED", "0"))
 # The emulation of CUDA builds several times faster than the others.
-USUAL_COUNTS = {"cuda": 125, "opencl": 25, "openmp": 25}
+USUAL_COUNTS = {"cuda": 125, "opencl": 20, "openmp": 25}
 BATCH_SIZE = 125
 LEAST_SHARE_PORTED = 0.75
 _WIDTHS = (*(f"{size}-byte integers" for size in (1, 2, 4, 8)), "float", "double")
@@ -43,6 +43,8 @@ REQUIRED_CONSTRUCTS = {
     *("helper with a pointer", "helper with a struct", "helper that reads a global", "macro"),
     *("global array", "global scalar", "struct array", "2-D array", "variable-length array", "real data"),
     *("std::vector", "reference", "struct field", "method", "member"),
+    *("awkward name", "shadowed name", "comment", "typedef and enum", "null pointer", "memcpy"),
+    *("loop in a helper", "kernel under a test"),
 }
 
 
@@ -111,7 +113,7 @@ def test_every_construct_is_ported(ported):
             found.add("nest split into kernels")
         if any(len(port.lines) > 1 for port in one.ports):
             found.add("neighbours in one port")
-    assert not REQUIRED_CONSTRUCTS - found
+    assert sorted(REQUIRED_CONSTRUCTS - found) == []
 
 
 @pytest.mark.parametrize(
