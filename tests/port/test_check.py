@@ -155,3 +155,16 @@ def test_without_a_compiler_it_is_inconclusive_and_says_which(tmp_path, monkeypa
     monkeypatch.setattr("wattlens.port.check.checking.toolchain", toolchains.toolchain.__wrapped__)
     result = checked(draft, tools=None)
     assert (result.outcome, result.where) == ("inconclusive", None) and "install gcc" in result.message
+
+
+def test_an_edit_that_does_not_compile_fails(tmp_path):
+    draft = drafted(tmp_path, SOURCE)
+    include, call = draft.port.edits
+    misspelt = replace(draft.port, edits=(include, call._replace(text=call.text.replace("&sum", "&total"))))
+    result = checked(replace(draft, port=misspelt))
+    assert result.outcome == "failed" and "total" in result.log
+
+
+def test_sizes_that_cannot_be_run_are_not_passed_over(tmp_path):
+    result = checked(drafted(tmp_path, SOURCE), sizes={"n": 10**9})
+    assert result.outcome == "inconclusive" and "too large" in result.message

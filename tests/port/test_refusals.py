@@ -45,7 +45,7 @@ void f(int n, float *a) {
     for (int i = 0; i < n; i++) a[i] = twice(a[i]); // port
 }
 == unsupported: the static variable
-static int at(int i) { static const int steps[2] = {1, 2}; return steps[i & 1]; }
+static int at(int i) { static const enum { A, B } steps[2] = {A, B}; return steps[i & 1]; }
 void f(int n, int *a) {
     for (int i = 0; i < n; i++) a[i] = at(i); // port
 }
@@ -80,6 +80,69 @@ void f(int n, float complex *a) {
 struct node { float *values; };
 void f(int n, struct node *nodes, float *out) {
     for (int i = 0; i < n; i++) out[i] = nodes[i].values[0]; // port
+}
+== private: a friend or a method of Grid
+// C++
+class Grid {
+    float *cells;
+public:
+    float &at(int i) { return cells[i]; }
+};
+void f(int n, Grid &grid) {
+    for (int i = 0; i < n; i++) grid.at(i) = 0; // port
+}
+== unsupported: an array of objects
+// C++
+struct P { float x; P() { x = 1; } };
+void f(int n, float *a) {
+    for (int i = 0; i < n; i++) { P two[2]; a[i] = two[1].x; } // port
+}
+== type: V is packed, aligned
+struct __attribute__((aligned(16))) V { float x, y, z; };
+void f(int n, struct V *v) {
+    for (int i = 0; i < n; i++) v[i].x = 0; // port
+}
+== type: Outer is packed
+#pragma pack(push, 1)
+struct Inner { char c; int n; };
+#pragma pack(pop)
+typedef struct { struct Inner inner; } Outer;
+void f(int n, Outer *v) {
+    for (int i = 0; i < n; i++) v[i].inner.n = 0; // port
+}
+== type: v4 is packed, aligned or made a vector
+typedef float v4 __attribute__((vector_size(16)));
+void f(int n, v4 *a) {
+    for (int i = 0; i < n; i++) a[i] = a[i] + a[i]; // port
+}
+== global: uses gain
+// C++
+float gain = 2;
+float get(float x) { return x * gain; }
+namespace u {
+float gain = 5;
+void f(int n, float *a) {
+    for (int i = 0; i < n; i++) a[i] = get(a[i]); // port
+}
+}
+== global: declare it above
+static float get(float);
+void f(int n, float *a) {
+    for (int i = 0; i < n; i++) a[i] = get(a[i]); // port
+}
+static float gain = 2;
+static float get(float x) { return x * gain; }
+== template: a template's parameters
+// C++
+template <class T = float> void f(int n, T *a) {
+    for (int i = 0; i < n; i++) a[i] *= 2; // port
+}
+== ported: the loop on line 4
+void f(int n, float *a) {
+    for (int t = 0; t < n; t++) // port
+        if (!snippet_f_cuda(a, n)) {
+            for (int i = 0; i < n; i++) a[i] += 1;
+        }
 }
 == template: open type T
 // C++

@@ -221,3 +221,68 @@ def test_a_c_program_links_with_the_printed_lines_and_is_right_with_or_without_a
         f"{hidden}./program", shell=True, cwd=tmp_path, capture_output=True, text=True, check=True
     )
     assert ("leaves its loop to the CPU" in done.stderr) != has_gpu
+
+
+@pytest.mark.parametrize("step", ["i++", "i += 100"])
+def test_a_negative_start_against_an_unsigned_bound_runs_no_iteration(run, step):
+    source = f"""
+        #include <stddef.h>
+        void f(int from, size_t length, int *a) {{
+            for (int i = from; i < length; {step}) a[i] = 1; // port
+        }}
+    """
+    shown, _ = run(
+        source, "int a[8] = {}; f(-5, 3, a + 5); SHOW(a[0]); f(0, 3, a); SHOW(a[0]); SHOW(tally.launches);"
+    )
+    assert shown == [0, 1, 1]
+
+
+def test_an_index_beyond_a_stated_length_is_still_copied(run):
+    source = """
+        struct counts { int total; int bins[1]; };
+        void f(int n, const int table[2], const int *index, struct counts *c) {
+            for (int i = 0; i < n; i++) c->bins[index[i]] += table[index[i]]; // port
+        }
+    """
+    main = """int table[4] = {1, 2, 3, 4}, index[2] = {3, 3}, *c = new int[5]();
+        f(2, table, index, (counts *)c); SHOW(c[4]); SHOW(tally.launches);"""
+    assert run(source, main) == ([8, 1], "")
+
+
+def test_a_triangle_with_a_pitch_runs_when_its_rows_just_fit(run):
+    source = """
+        void f(int n, int m, int pitch, int *out) {
+            for (int i = 0; i < n; i++) // port
+                for (int j = 0; j < m; j++)
+                    for (int k = j; k < m; k++) out[(i * m + j) * pitch + k] = 1;
+        }
+    """
+    assert run(source, "int a[27] = {}; f(3, 3, 3, a); SHOW(a[26]); SHOW(tally.launches);") == ([1, 1], "")
+
+
+def test_nothing_is_read_for_a_loop_that_does_not_run(run):
+    source = """
+        int f(int m, int by, const int *in, const int *first) {
+            int sum = 0;
+            for (int j = 1; j < m; j += by) sum += in[by + 1] + first[0]; // port
+            return sum;
+        }
+    """
+    assert run(source, "int *none = new int[0]; SHOW(f(1, 2, none, none + 1)); SHOW(tally.bytes_up);") == (
+        [0, 0],
+        "",
+    )
+
+
+def test_at_still_throws(run):
+    source = """// C++
+        #include <vector>
+        void f(int n, std::vector<int> &v) {
+            for (int i = 0; i < n; i++) v.at(i) = i; // port
+        }
+    """
+    main = (
+        "std::vector<int> v(4); f(4, v); SHOW(tally.launches); try { f(5, v); } catch (...) { SHOW(v[3]); }"
+    )
+    shown, said = run(source, main)
+    assert shown == [1, 3] and "within its size" in said

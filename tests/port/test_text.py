@@ -83,6 +83,37 @@ int f(int n, int *a) {
 \t\ta[k] = k;
 \treturn 0;
 }
+== an else behind a conditional
+int f(int n, int *a) {
+    if (n > 2) for (int i = 0; i < n; i++) a[i] = i; // port
+#ifndef NEVER
+    else return 1;
+#endif
+    return 0;
+}
+== pragmas under a conditional
+int f(int n, int *a) {
+#ifdef _OPENMP
+#pragma omp parallel for
+#else
+#pragma GCC unroll 2
+#endif
+    for (int i = 0; i < n; i++) a[i] = i; // port
+    return 0;
+}
+== a pragma from a macro
+#define IVDEP _Pragma("GCC ivdep")
+int f(int n, int *a) {
+    IVDEP
+    for (int i = 0; i < n; i++) a[i] = i; // port
+    return 0;
+}
+== a bool of its own
+typedef int bool;
+int f(int n, bool *a) {
+    for (int i = 0; i < n; i++) { bool own = i; a[i] = own; } // port
+    return 0;
+}
 == a guarded header
 #ifndef MINE_H
 #define MINE_H
@@ -139,3 +170,13 @@ def test_managed_memory_is_offered_on_shared_memory_boards_only(tmp_path):
 
     assert "managed-memory" in codes("jetson-nano") and "managed-memory" not in codes("a100")
     assert "-arch=sm_53" in drafted(tmp_path, BLUR, device="jetson-nano").port.build[0]
+
+
+def test_a_name_that_an_earlier_port_has_is_not_given_again(tmp_path):
+    source = """
+        void f(int n, int *a) {
+            for (int i = 0; i < n; i++) a[i] = 0; // port
+            if (!snippet_f_cuda(a, n)) { for (int i = 0; i < n; i++) a[i] += 1; }
+        }
+    """
+    assert drafted(tmp_path, source).port.name == "snippet_f_b_cuda"

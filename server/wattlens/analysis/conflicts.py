@@ -231,7 +231,8 @@ class _Splitter:
                 return any_of((all_of((is_positive, near)), otherwise))
         if self._may_assume:
             for stride, row, column in sorted(
-                splits + self._constant_split(difference), key=lambda split: -max(map(len, split[0].terms))
+                splits + self._constant_split(difference),
+                key=lambda split: (-max(map(len, split[0].terms)), len(split[0].terms)),
             ):
                 if assumption := self._assumption(stride, row, column):
                     self.assumed.append((assumption, stride, column))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from wattlens.analysis.arithmetic import unknown_integer
 from wattlens.analysis.memory import Memory, State
@@ -92,7 +93,13 @@ class Machine(Memory):
         return calls[0] if calls else span
 
     def text(self, span: Span) -> str:
-        return " ".join(self.frame.function.text[span[0] : span[1]].split())
+        text = " ".join(self.frame.function.text[span[0] : span[1]].split())
+        if ")" not in text and "(" not in text:
+            return text
+        # An operation's span runs from operand to operand, and so may lack their outer parentheses.
+        depths = list(accumulate((letter == "(") - (letter == ")") for letter in text))
+        unopened = max(0, -min(depths))
+        return "(" * unopened + text + ")" * (depths[-1] + unopened)
 
     def unknown(self, node: Expr, name: str = "") -> Value:
         return self.unknown_of(node.type, node.span, name)
@@ -120,11 +127,18 @@ class Machine(Memory):
             if self.may_abandon_call:
                 raise PointlessCallError(Obstacle(remark, self.scope))
 
-    def assume_no_wrap(self, message: str, span: Span, *nonnegative: Poly, is_in_test: bool = False) -> None:
+    def assume_no_wrap(
+        self,
+        message: str,
+        span: Span,
+        *nonnegative: Poly,
+        is_in_test: bool = False,
+        bears_on_verdicts: bool = True,
+    ) -> None:
         if self.scope:
             remark = Remark("no-wrap", message, (self.site(span),))
             values = tuple(Reach(value, self.state.guard, self.nest) for value in nonnegative)
-            self.events.append(Premise(remark, self.scope, values, is_in_test))
+            self.events.append(Premise(remark, self.scope, values, is_in_test, bears_on_verdicts))
 
     def jump(self, target: str, span: Span, value: Value = None) -> None:
         self.frame.exits.append(Exit(target, self.state.branch(), span, value))

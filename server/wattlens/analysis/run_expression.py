@@ -191,9 +191,12 @@ def _comparison(machine: Machine, node: ir.Binary) -> Condition:
             and (left - right).loops
             and not (is_always_true and node.op[0] in "<>")
         ):
-            if not type_.signed and any(value < 0 for side in (left, right) for value in side.terms.values()):
+            if not type_.signed and not (left.plainly_nonnegative and right.plainly_nonnegative):
                 message = f"the unsigned values in {machine.text(node.span)} stay at 0 or above"
-                machine.assume_no_wrap(message, node.span, left, right, is_in_test=True)
+                subtracts = any(value < 0 for side in (left, right) for value in side.terms.values())
+                machine.assume_no_wrap(
+                    message, node.span, left, right, is_in_test=True, bears_on_verdicts=subtracts
+                )
             return compare(node.op, left, right)
         left = machine.arithmetic.convert(left, node.left.type, type_)
         right = machine.arithmetic.convert(right, node.right.type, type_)

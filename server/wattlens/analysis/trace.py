@@ -109,6 +109,8 @@ class Premise:
     """It holds if none of these is ever below 0."""
     is_in_test: bool
     """It comes from the innermost loop's test, which also runs once more than the body."""
+    bears_on_verdicts: bool
+    """If not, it only decides how often the loop runs."""
 
 
 @dataclass(slots=True, eq=False)

@@ -87,7 +87,9 @@ def judge(loop: LoopRun, trace: Trace) -> Judgement:
         spans = (test.span,) if test and loop.is_own else (loop.site,)
         message = "the number of iterations is not known when it starts; a counter with a fixed bound would settle it"
         judgement.doubts.append(Remark("trip-count", message, spans))
-    judgement.assumptions += [event.remark for event in loop.events if type(event) is Premise]
+    judgement.assumptions += [
+        event.remark for event in loop.events if type(event) is Premise and event.bears_on_verdicts
+    ]
     judgement.assumptions = distinct(judgement.assumptions)
     return judgement
 

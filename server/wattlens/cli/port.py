@@ -89,11 +89,21 @@ def _port(args: argparse.Namespace, settings: Settings, device: Device) -> Outco
     if args.check or args.keep:
         if args.keep and args.keep.exists() and (not args.keep.is_dir() or any(args.keep.iterdir())):
             raise InputError(f"{args.keep} is not an empty folder")
+        names = {
+            name for one in draft.footprint.inputs for name in (one.name, one.path.spelled.replace("->", "."))
+        }
+        for name in dict(args.set).keys() - names:
+            print(f"wattlens: the loop has no input named '{name}'", file=sys.stderr)
         print(f"Building and running {draft.port.name} beside the original...", file=sys.stderr)
-        check = check_port(draft, settings.sizes, architecture=architecture(device), folder=args.keep)
+        try:
+            check = check_port(draft, settings.sizes, architecture=architecture(device), folder=args.keep)
+        except OSError as error:
+            raise InputError(
+                f"the check cannot write {error.filename or 'its files'}: {error.strerror}"
+            ) from error
     if check and check.outcome == "failed":
         files = {}
     if args.apply and path.read_bytes() != original:
         raise InputError(f"{path} has changed in the meantime, so nothing was written")
-    saving.save(files)
-    return Outcome(draft.port, saving.difference(draft.port, original), tuple(files), args.dry_run, check)
+    diff = saving.difference(draft.port, original)
+    return Outcome(draft.port, diff, saving.save(files), args.out, args.apply, args.dry_run, check)

@@ -59,6 +59,10 @@ class Struct:
     """A library container: making or copying one allocates."""
     bases: list[Struct] = field(default_factory=list, repr=False)
     """Their fields are among its own."""
+    defaults: dict[str, str] = field(default_factory=dict, repr=False)
+    """The text of its fields' default values."""
+    hidden: set[str] = field(default_factory=set, repr=False)
+    """Its fields that are private or protected."""
 
     def derives_from(self, other: Type) -> bool:
         return any(base is other or base.derives_from(other) for base in self.bases)

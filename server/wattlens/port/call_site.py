@@ -18,8 +18,8 @@ from wattlens.source.constant_expression import evaluate
 from wattlens.source.lexer import TOKEN, blank_comments
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+).*", re.MULTILINE)
-_LOOP_PRAGMAS = re.compile(
-    r"(?:^[ \t]*#[ \t]*pragma[ \t]+(?:omp|acc|unroll|nounroll|GCC|clang|ivdep|simd)\b.*\s*)+\Z", re.MULTILINE
+_LOOP_PRAGMA = re.compile(
+    r"[ \t]*#[ \t]*pragma[ \t]+(?:omp|acc|unroll|nounroll|ivdep|simd|clang loop|GCC (?:unroll|ivdep))\b"
 )
 _HEADER_GUARD = re.compile(
     r"\s*#\s*(?:ifndef\s+(\w+)\s*#\s*define\s+\1[ \t]*\n(?!\s*#\s*endif)|pragma\s+once[ \t]*\n)"
@@ -43,7 +43,7 @@ def call(interface: Interface, fixed: Mapping[str, str]) -> tuple[list[str], lis
             guards.append(
                 f"sizeof {first}{'[0]' * isinstance(type_, Struct) * (type_ is not element)} == {c_types.size(element)}"
             )
-    return list(dict.fromkeys(guards)), [parameter.argument for parameter in interface.parameters]
+    return list(dict.fromkeys(guards)), interface.arguments
 
 
 def _folded(number: str) -> str:
@@ -58,8 +58,7 @@ def edits(selection: Selection, interface: Interface, extraction: Extraction) ->
     text, code = source_map.original, blank_comments(source_map.original)[0]
     first, last = _written_range(selection, code)
     _require_addresses(selection, interface, code)
-    pragmas = _LOOP_PRAGMAS.search(code, max(0, first - 2000), first)
-    start = pragmas.start() if pragmas else first
+    start = _start_of_pragmas(code, first)
     line_start = text.rfind("\n", 0, first) + 1
     indent = re.match(r"[ \t]*", text[line_start:first])[0]  # type: ignore[index]
     step = _indent_step(text[line_start:last], indent)
@@ -80,7 +79,7 @@ def edits(selection: Selection, interface: Interface, extraction: Extraction) ->
         for before, line in zip(["", *lines], lines, strict=False)
     ]
     new = "\n".join((condition.replace("\n", f"\n{indent}"), *moved, indent + "}"))
-    if re.match(r"\s*else\b", code[last:]):
+    if re.match(r"(?:\s|#.*)*else\b", code[last:]):
         new = f"{{ {new} }}"
     at = _include_offset(code, selection.unit.original_range(selection.definition.start, (0, 1))[0])
     include = f'#include "{interface.name}.h"\n' + "\n" * (at == 0)
@@ -94,7 +93,8 @@ def _written_range(selection: Selection, code: str) -> tuple[int, int]:
     unit, start = selection.unit, selection.definition.start
     span = selection.statements[0].span[0], selection.statements[-1].span[1]
     first, last = unit.original_range(start, span)
-    for stretch in (one for one in unit.expanded.map.stretches() if one.is_macro):
+    uses = [one for one in unit.expanded.map.stretches() if one.is_macro]
+    for stretch in uses:
         if stretch.start <= start + span[0] < stretch.end or stretch.start < start + span[1] <= stretch.end:
             outside = (
                 unit.expanded.text[stretch.start : start + span[0]]
@@ -105,6 +105,11 @@ def _written_range(selection: Selection, code: str) -> tuple[int, int]:
                     "macro", "a macro makes this loop together with other code", "write the loop out"
                 )
             first, last = min(first, stretch.first), max(last, stretch.last)
+    for stretch in reversed(uses):
+        is_pragma = any(stretch.start <= at <= stretch.end for at, _ in unit.expanded.pragmas)
+        is_blank = not unit.expanded.text[stretch.start : stretch.end].strip()
+        if is_pragma and is_blank and stretch.last <= first and not code[stretch.last : first].strip():
+            first = stretch.first
     depth = 0
     for directive in _DIRECTIVE.finditer(code, first, last):
         depth += directive[1].startswith("if") - (directive[1] == "endif")
@@ -116,6 +121,27 @@ def _written_range(selection: Selection, code: str) -> tuple[int, int]:
     raise RefusedError(
         "macro", "an #if starts or ends inside this loop", "move it so that it holds whole statements"
     )
+
+
+def _start_of_pragmas(code: str, first: int) -> int:
+    """A loop's pragmas move with it, and so does an `#if` that holds nothing else."""
+    start, depth, has_pragma = first, 0, False
+    *lines, own = code[:first].split("\n")
+    at = first - len(own)
+    for line in () if own.strip() else reversed(lines):
+        at -= len(line) + 1
+        word = directive[1] if (directive := _DIRECTIVE.match(line)) else None
+        if line.strip() and not (
+            _LOOP_PRAGMA.match(line) or (word and word.startswith(("if", "el", "endif")))
+        ):
+            break
+        depth += (word == "endif") - (word or "").startswith("if")
+        has_pragma |= word == "pragma"
+        if depth < (word or "").startswith("el"):
+            break
+        if word and depth == 0 and has_pragma:
+            start, has_pragma = at, False
+    return start
 
 
 def _require_addresses(selection: Selection, interface: Interface, code: str) -> None:

@@ -17,7 +17,7 @@ from wattlens.ir.conditions import TRUE, Condition, compare, conjuncts
 from wattlens.ir.nodes import Symbol
 from wattlens.ir.poly import ZERO, Atom, Poly
 from wattlens.port.extents.signs import Signs, mentions
-from wattlens.port.extract.extraction import Input
+from wattlens.port.extract.extraction import Extraction, Input
 from wattlens.port.extract.paths import THROUGH
 from wattlens.port.formulas import Formulas
 from wattlens.port.selection import Selection
@@ -42,6 +42,12 @@ class Context(NamedTuple):
         ]
 
 
+def least_context(extraction: Extraction) -> Context:
+    return Context(
+        (), tuple((name, other, Poly.of(Atom(other, "input"))) for name, other in extraction.equal_sizes)
+    )
+
+
 def _entry_values(selection: Selection, inputs: list[Input]) -> dict[Input, Value]:
     cells = {region.symbol: cell for region, cell in selection.roots[0].entry_cells.items()}
     changed = flow.changed(*selection.statements)
@@ -54,7 +60,10 @@ def _entry_values(selection: Selection, inputs: list[Input]) -> dict[Input, Valu
     }
 
 
-def context_of(selection: Selection, inputs: list[Input]) -> Context:
+def context_of(selection: Selection, extraction: Extraction) -> Context:
+    inputs = [
+        one for one in extraction.inputs if all(one.name not in pair for pair in extraction.equal_sizes)
+    ]
     values = {
         one: value for one, value in _entry_values(selection, inputs).items() if isinstance(value, Poly)
     }
@@ -72,7 +81,7 @@ def context_of(selection: Selection, inputs: list[Input]) -> Context:
             mentions(value, run.counter) for run in selection.roots[0].outer
         )
 
-    equal = []
+    equal = list(least_context(extraction).equal)
     for one, value in sorted(
         values.items(), key=lambda item: (len(item[1].atoms), max(map(len, item[1].terms), default=0))
     ):

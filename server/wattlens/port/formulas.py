@@ -14,9 +14,10 @@ from wattlens.ir.conditions import (
     condition_atoms,
     operands,
 )
+from wattlens.ir.integers import wrap
 from wattlens.ir.nodes import Symbol
 from wattlens.ir.poly import Atom, Poly
-from wattlens.ir.types import Scalar
+from wattlens.ir.types import LONG, Scalar
 from wattlens.port import c_types
 from wattlens.port.text import grouped
 
@@ -69,6 +70,9 @@ class Formulas:
         for monomial, value in sorted(
             poly.terms.items(), key=lambda term: (term[1] < 0, -len(term[0]), term[0])
         ):
+            # A multiple of 2**64 undoes an unsigned wrap, which a `long` has not made.
+            if not (value := wrap(int(value), LONG)):
+                continue
             factors = [self._atom(atom) for atom in monomial]
             is_product = len(factors) + (abs(value) != 1) > 1
             if is_product and not any(is_long for _, is_long in factors):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from wattlens.analysis.trace import LoopRun
+from wattlens.analysis.trace import LoopRun, Variable
 from wattlens.analysis.updates import is_pure
 from wattlens.ir import flow
 from wattlens.ir import nodes as ir
@@ -28,6 +28,11 @@ class Header(NamedTuple):
     step: int
 
 
+def induction_variables(run: LoopRun, program: Program) -> list[Variable]:
+    """A count that is only added to is reduced like any other sum."""
+    return [variable for variable in run.steps if variable.name not in program.facts.judgement(run).reduced]
+
+
 def header_of(run: LoopRun, program: Program) -> Header | None:
     statement, test, advance = program.statement_of(run), run.node.condition, run.node.step
     if (
@@ -44,7 +49,7 @@ def header_of(run: LoopRun, program: Program) -> Header | None:
         case _:
             return None
     step = (constant_value(advance.value) or 0) * {"+": 1, "-": -1}.get(advance.op, 0)
-    type_, stepped = counter.type, list(run.steps)
+    type_, stepped = counter.type, induction_variables(run, program)
     is_counter = (
         all(isinstance(side, ir.Name) and side.symbol is counter for side in (test.left, advance.target))
         and [variable.region.symbol for variable in stepped] == [counter]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
+from wattlens.port.names import names_a_function
 from wattlens.source.languages import STANDARD_MACROS
 from wattlens.source.lexer import IDENTIFIER, TOKEN, blank_comments
 from wattlens.source.macros import Expander, Macro, RunawayMacroError, tokenize
@@ -12,30 +14,13 @@ from wattlens.source.unit import Unit
 
 _STANDARD = {macro.name: macro for macro in map(Macro.parse, STANDARD_MACROS) if macro}
 # C's headers and OpenCL C both define these.
-_EVERYWHERE = frozenset(
-    [
-        "CHAR_BIT",
-        "UCHAR_MAX",
-        "SCHAR_MAX",
-        "SCHAR_MIN",
-        "SHRT_MAX",
-        "SHRT_MIN",
-        "USHRT_MAX",
-        "INT_MAX",
-        "INT_MIN",
-        "UINT_MAX",
-        "LONG_MAX",
-        "FLT_MAX",
-        "FLT_MIN",
-        "FLT_EPSILON",
-        "INFINITY",
-        "NAN",
-        "DBL_MAX",
-        "DBL_MIN",
-        "DBL_EPSILON",
-        "HUGE_VAL",
-        "HUGE_VALF",
-    ]
+_EVERYWHERE = re.compile(
+    r"CHAR_BIT|(?:[US]CHAR|U?SHRT|U?INT|LONG|FLT|DBL)_(?:MAX|MIN|EPSILON)|INFINITY|NAN|HUGE_VALF?"
+)
+# What the printers write after the user's macros, and so no macro may be called.
+_PRINTED = re.compile(
+    r"[abcixyz]|at|blocks|bool|bytes|count|false|filled|first|found|from|host|last|last_thread|made|memory|own"
+    r"|parts?|(?:re)?read|seen|threads|to|tree|true|value|wanted|whole|width|written"
 )
 MacroTable = Mapping[str, Macro]
 
@@ -65,6 +50,10 @@ class KeptMacros:
             tokens = [token.text for token in Expander(needed, str).expand(tokenize(code))]
         except (RunawayMacroError, RecursionError):
             return False
+        if any(map(_PRINTED.fullmatch, needed)) or any(
+            names_a_function(one.replacement) for one in needed.values()
+        ):
+            return False
         is_same = tokens == [match[0] for match in TOKEN.finditer(expansion)]
         if (
             not tokens
@@ -85,7 +74,7 @@ class KeptMacros:
             line = f"#define {name}{listed} {' '.join(macro.replacement.split())}".rstrip()
             if _STANDARD.get(name) != macro:
                 lines.append(line)
-            elif name not in _EVERYWHERE:
+            elif not _EVERYWHERE.fullmatch(name):
                 lines += [f"#ifndef {name}", line, "#endif"]
         return lines
 

@@ -14,11 +14,20 @@ _RESERVED = re.compile(
     |operator|or|private|protected|public|requires|template|this|throw|try|typeid|typename|using|virtual|xor
     |kernel|global|local|constant|generic|half|pipe|uniform|complex|imaginary|quad|read_only|write_only|read_write
     |uchar|ushort|uint|ulong|(?:u?char|u?short|u?int|u?long|float|double|half|bool)(?:1|2|3|4|8|16)
-    |dim3|threadIdx|blockIdx|blockDim|gridDim|warpSize|min|max|I|port""",
+    |dim3|threadIdx|blockIdx|blockDim|gridDim|warpSize|min|max|I|port
+    |decltype|nullptr|constexpr|noexcept|alignas|static_assert|thread_local""",
     re.VERBOSE,
 )
+# The functions on reals that every back end has.
+_MATH_NAMES = """fabs floor ceil round trunc rint copysign fma fdim nextafter sqrt fmod remainder hypot sin cos tan
+    asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p logb pow cbrt erf erfc
+    tgamma fmin fmax"""
+MATH = frozenset(_MATH_NAMES.split())
+# A port may call these, so no variable may hide them.
+_CALLED = MATH | {f"{name}f" for name in MATH} | {"memcpy", "barrier"}
 _LIBRARY_FUNCTIONS = re.compile(
     r"all|any|fract|degrees|radians|shuffle|upsample|hadd|norm|normf|index|gamma|nan|j0|j1|y0|y1|select|saturate"
+    r"|(?:erfc?inv|erfcx|normcdf(?:inv)?|rcbrt|rhypot|r?norm[34]?d?|lgamma|sincospi|cyl_bessel_i[01]|fdivide|yn|jn)f?"
 )
 _WORD_OR_TEXT = re.compile(
     rf"//[^\n]*|/\*[\s\S]*?\*/|{STRING}|{CHARACTER}|\bregister\b[ \t]*|\.?\d[\w.]*|\w+"
@@ -28,7 +37,7 @@ _LONG_LONG = re.compile(r"(?<=[\da-fA-FuU])(?:ll|LL)(?=[uU]?$)")
 
 
 def safe(word: str) -> str:
-    return f"{word}_" if _RESERVED.fullmatch(word) else word
+    return f"{word}_" if _RESERVED.fullmatch(word) or word in _CALLED else word
 
 
 def portable(text: str) -> str:
@@ -38,9 +47,16 @@ def portable(text: str) -> str:
         word = match[0]
         if word.rstrip() == "register":
             return ""
+        if word in _CALLED and text[match.end() :].lstrip().startswith("("):
+            return word
         return _RESPELLED.get(word) or (_LONG_LONG.sub("L", word) if word[0].isdigit() else safe(word))
 
     return _WORD_OR_TEXT.sub(respelled, text)
+
+
+def names_a_function(text: str) -> bool:
+    """Without calling it, as `#define ROOT sqrt` does."""
+    return not _CALLED.isdisjoint(re.findall(r"\b\w+\b(?!\s*\()", text))
 
 
 def renamed(text: str, new_names: dict[str, str]) -> str:

@@ -47,6 +47,10 @@ def _on_the_copies(selection: Selection, footprint: Footprint) -> Iterator[Note]
     if names := ", ".join(one.input.path.spelled for one in extents if not one.is_exact):
         message = f"data decide which elements of {names} are used"
         yield Note("assumed-extent", f"{message}, so all that the loop's bounds and tests allow must exist")
+    if names := ", ".join(one.input.path.spelled for one in extents if one.takes_turns):
+        yield Note(
+            "assumed-extent", f"{names} take turns, so each must be as long as any of their roles needs"
+        )
     if names := ", ".join(one.input.path.spelled for one in extents if _is_scanned(one)):
         message = f"the CPU scans the indices into {names} on each call"
         yield Note("scanned-extent", f"{message}; an assert on their range would spare that")

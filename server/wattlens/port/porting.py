@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_lowercase
 
 from wattlens.advisor import Advisor
 from wattlens.errors import InputError
@@ -15,7 +16,7 @@ from wattlens.findings import Note
 from wattlens.plan.kernels import plan
 from wattlens.plan.threads import Kernel
 from wattlens.port import call_site, notes
-from wattlens.port.context import Context, context_of
+from wattlens.port.context import context_of, least_context
 from wattlens.port.extents.footprint import Footprint
 from wattlens.port.extract.extraction import Extraction, extract
 from wattlens.port.program import Program
@@ -29,6 +30,7 @@ from wattlens.port.write.openmp import OpenMpPrinter
 from wattlens.port.write.printer import Printer, support_name, support_text
 from wattlens.settings import Settings
 from wattlens.source.languages import Language
+from wattlens.source.lexer import IDENTIFIER
 
 _PRINTERS: dict[Backend, type[Printer]] = {
     "cuda": CudaPrinter,
@@ -109,7 +111,7 @@ def _draft(
     extraction = extract(selection, lambda: (selection.unit, *advisor.other_units()))
     program, kernels, footprint = _analysed(selection, extraction)
     name = _name(selection, path, backend)
-    printer = _PRINTERS[backend](name, extraction, program, kernels, footprint)
+    printer = _PRINTERS[backend](name, selection.unit, extraction, program, kernels, footprint)
     spares = max(len(one.reduced) + len(one.last) + len(one.scratch) for one in printer.launches)
     arrays = sum(one.input.is_array or one.watched is not None for one in printer.interface.parameters)
     if arrays > _MOST_ARRAYS or spares > _MOST_SPARES or len(printer.launches) > _MOST_KERNELS:
@@ -145,11 +147,11 @@ def _analysed(selection: Selection, extraction: Extraction) -> tuple[Program, li
     wanted = count_threads(kernel for one in plans for kernel in one.kernels)
     found: dict[int, tuple[Program, list[Kernel], Footprint]] = {}
     refusals = []
-    for context in dict.fromkeys((Context(), context_of(selection, extraction.inputs))):
+    for context in dict.fromkeys((least_context(extraction), context_of(selection, extraction))):
         try:
             program, kernels = reshaped(Program(extraction.source(context.statements), context))
             found.setdefault(
-                count_threads(kernels), (program, kernels, Footprint(program, kernels, extraction.inputs))
+                count_threads(kernels), (program, kernels, Footprint(program, kernels, extraction))
             )
         except RefusedError as refusal:
             refusals.append(refusal)
@@ -171,10 +173,16 @@ def _name(selection: Selection, path: Path, backend: Backend) -> str:
         yield from [str(twins.index(selection.definition) + 1)] * (twins[0] is not selection.definition)
         position = [site.span for site in sites].index(selection.roots[0].node.span)
         yield from [f"loop{position + 1}"] * bool(position)
-        yield backend
 
     name = re.sub(r"[^A-Za-z0-9]+", "_", "_".join(words())).strip("_")
-    return f"port_{name}" if name[0].isdigit() or name.startswith("wattlens") else name
+    name = f"port_{name}" if name[0].isdigit() or name.startswith("wattlens") else name
+    # An earlier port may have the name, if loops were added or removed since.
+    taken = IDENTIFIER.findall(selection.unit.expanded.text)
+    return next(
+        one
+        for letter in ("", *(f"_{one}" for one in ascii_lowercase[1:]))
+        if (one := f"{name}{letter}_{backend}") not in taken
+    )
 
 
 def architecture(device: Device) -> str:

@@ -8,17 +8,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from wattlens.analysis.facts import Facts
-from wattlens.analysis.trace import LoopRun, Remark
+from wattlens.analysis.trace import LoopRun, Premise, Remark
 from wattlens.analysis.updates import is_pure
 from wattlens.ir import flow
 from wattlens.ir import nodes as ir
+from wattlens.ir.conditions import Quotient, with_operands
 from wattlens.ir.nodes import Function, Node, Stmt, Symbol
 from wattlens.ir.poly import Poly
 from wattlens.ir.types import is_integer, same_layout
 from wattlens.plan.threads import Kernel
 from wattlens.port import c_types
 from wattlens.port.formulas import Formulas
-from wattlens.port.headers import header_of
+from wattlens.port.headers import header_of, induction_variables
 from wattlens.port.names import renamed
 from wattlens.port.program import Program
 from wattlens.port.result import RefusedError
@@ -89,7 +90,8 @@ def _counted(run: LoopRun, program: Program) -> Edit | None:
         return None
     loop, formulas = alone.nests[0], Formulas(alone.trace, uses_support=False)
     steps = {variable.region.symbol: step for variable, step in loop.steps.items() if not variable.fields}
-    stepped = {variable.region.symbol for variable in run.steps}
+    stepped = {variable.region.symbol for variable in induction_variables(run, program)}
+    steps = {symbol: step for symbol, step in steps.items() if symbol in stepped}
     count = _trip_count(loop, formulas)
     parts = [part for part in (node.step, node.condition) if part]
     is_only_stepping = flow.changed(*parts) <= steps.keys() and all(
@@ -114,6 +116,13 @@ def _counted(run: LoopRun, program: Program) -> Edit | None:
         if start and writer.text.expanded(start.span).strip(" ;")
         else []
     )
+    if node.condition and any(
+        type(event) is Premise and event.is_in_test and event.loops == loop.scope for event in loop.events
+    ):
+        # The formula is blind to a negative number that the test takes for a large unsigned one.
+        if not node.tests_first or not is_pure(node.condition):
+            return None
+        count = f"{writer.operand(node.condition)} ? ({count}) : 0"
     before.append(f"const long {total} = {count};")
     test = node.condition if node.tests_first and not is_pure(node.condition or node.body) else None
     again = [f"(void)({writer.render(test)});"] if test else []
@@ -123,7 +132,12 @@ def _counted(run: LoopRun, program: Program) -> Edit | None:
         first, by = names.fresh(f"{symbol.name}_first"), formulas.poly(step)
         before.append(f"{c_types.declaration(symbol.type, first)} = {symbol.name};")
         if step.constant is None:
-            before.append(f"const long {(by := names.fresh(f'{symbol.name}_step'))} = {formulas.poly(step)};")
+            reads = any(
+                atom.kind == "load" or isinstance(atom.definition, Quotient)
+                for atom in with_operands(step.atoms)
+            )
+            value, by = f"{total} > 0 ? {by} : 0" if reads else by, names.fresh(f"{symbol.name}_step")
+            before.append(f"const long {by} = {value};")
         times = "" if abs(step.constant or 0) == 1 else f" * {by.lstrip('-')}"
         sign = "-" if (step.constant or 0) < 0 else "+"
         # A narrow counter never wraps in a loop that ends, but converting to its type would hide that.

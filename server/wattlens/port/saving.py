@@ -58,9 +58,10 @@ def require_free(files: dict[Path, bytes], allowed: Path | None) -> None:
         raise RefusedError("exists", reason, "pass --force to overwrite, or --out with another folder")
 
 
-def save(files: dict[Path, bytes]) -> None:
-    """All are written under other names first, so a full disk leaves every file as it was."""
+def save(files: dict[Path, bytes]) -> tuple[Path, ...]:
+    """Gives those that it changed. All are written under other names first, so a full disk changes none."""
     staged: dict[str, Path] = {}
+    changed = []
     try:
         for path, data in files.items():
             target = Path(os.path.realpath(path))
@@ -71,6 +72,7 @@ def save(files: dict[Path, bytes]) -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".wattlens-", delete=False) as file:
                 staged[file.name] = target
+                changed.append(path)
                 file.write(data)
             if target.exists():
                 shutil.copymode(target, file.name)
@@ -83,6 +85,7 @@ def save(files: dict[Path, bytes]) -> None:
     finally:
         for name in staged:
             Path(name).unlink(missing_ok=True)
+    return tuple(changed)
 
 
 def _umask() -> int:

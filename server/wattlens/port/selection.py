@@ -64,11 +64,11 @@ def selections(
     facts = place and document.study(unit, place[0]).facts
     if pointed.in_kernel:
         raise RefusedError("in-kernel", "this loop runs on a GPU already", "")
-    if pointed.port:
+    inside = (loop for loop in findings.loops if pointed.line < loop.line <= pointed.end_line)
+    if ported := next((loop.port for loop in (pointed, *inside) if loop.port), None):
+        which = "this loop" if ported is pointed.port else f"the loop on line {ported.loop_lines[0]}"
         raise RefusedError(
-            "ported",
-            f"this loop is the fallback of {Path(pointed.port.path).stem}",
-            "remove that call to port it again",
+            "ported", f"{which} is the fallback of {Path(ported.path).stem}", "remove that call first"
         )
     if not place or not facts:
         raise _not_parallel(pointed)
@@ -103,7 +103,11 @@ def _not_parallel(loop: Loop, nest: list[Loop] | None = None) -> RefusedError:
     reason = loop.reasons[0]
     message, _, fix = reason.message.partition("; ")
     lines = sorted({location.line for location in reason.locations} - {loop.line})
-    where = f", on line{'s' * (len(lines) > 1)} {' and '.join(map(str, lines))}" if lines else ""
+    where = (
+        f", on line{'s' * (len(lines) > 1)} {' and '.join(map(str, lines))}"
+        if lines and " line " not in message
+        else ""
+    )
     fixes = [fix or _FIXES.get(reason.code, "restructure it so that this no longer holds")]
     inner = next((one for one in nest or () if one.verdict in ("parallel", "reduction")), None)
     fixes += [f"or port the loop on line {inner.line} alone"] if inner else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,6 +20,9 @@ class Outcome(NamedTuple):
     port: Port
     diff: str
     written: tuple[Path, ...]
+    folder: Path | None
+    """Where the files are, with an edited copy of the source; None if they are beside it."""
+    is_applied: bool
     shows_code: bool
     check: CheckResult | None
 
@@ -34,14 +38,18 @@ def render_text(outcome: Outcome) -> str:
     lines += [f"  wrote {path}" for path in outcome.written]
     if check and check.outcome == "failed":
         return "\n".join((*lines, "", *_check_lines(check), "Nothing was written."))
-    if all(path.name != port.source.name for path in outcome.written):
+    if not outcome.folder and not outcome.is_applied:
         lines += ["", f"{port.source} is unchanged. --apply makes this edit:", outcome.diff]
     lines += [
         "",
-        "Build:",
+        f"Build, in {outcome.folder or port.source.parent}:",
         *(f"  {command}" for command in port.build),
         f"  link {port.name}.o with {port.link}",
     ]
+    if outcome.folder:
+        lines.append(
+            f"  compile the copy of {port.source.name} with -I {shlex.quote(str(port.source.absolute().parent))}"
+        )
     if others := [note for note in port.notes if note not in library]:
         lines += ["", "Notes:", *(f"  - {_sentence(note.message)}" for note in others)]
     return "\n".join(

@@ -100,7 +100,7 @@ template<class T, size_t N = 0> struct span {{
     span first(size_t n) {{ return span(_, n); }}
     span last(size_t n) {{ return span(_ + _size - n, n); }}
 }};
-template<class A, class B> struct pair {{ A first; B second; }};
+template<class A, class B> struct pair {{ A first = {{}}; B second = {{}}; }};
 template<class T> struct complex {{
     T _real, _imag;
     complex() {{ _real = 0; _imag = 0; }}
@@ -150,7 +150,7 @@ template<class T, class U, class V> V inner_product(T* first, T* last, U* other,
 
 namespace cv {{
 template<class T, int N> struct Vec {{
-    T val[N];
+    T val[N] = {{}};
     Vec() {{}}
     Vec(T a, T b) {{ val[0] = a; val[1] = b; }}
     Vec(T a, T b, T c) {{ val[0] = a; val[1] = b; val[2] = c; }}
@@ -158,11 +158,11 @@ template<class T, int N> struct Vec {{
     T& operator[](int i) {{ return val[i]; }}
 }};
 {_PIXELS}
-template<class T> struct Point_ {{ T x, y; Point_() {{}} Point_(T px, T py) {{ x = px; y = py; }} }};
+template<class T> struct Point_ {{ T x = 0, y = 0; Point_() {{}} Point_(T px, T py) {{ x = px; y = py; }} }};
 typedef Point_<int> Point; typedef Point_<float> Point2f; typedef Point_<double> Point2d;
-struct Size {{ int width, height; Size() {{}} Size(int w, int h) {{ width = w; height = h; }} }};
+struct Size {{ int width = 0, height = 0; Size() {{}} Size(int w, int h) {{ width = w; height = h; }} }};
 struct Rect {{
-    int x, y, width, height;
+    int x = 0, y = 0, width = 0, height = 0;
     Rect() {{}}
     Rect(int px, int py, int w, int h) {{ x = px; y = py; width = w; height = h; }}
 }};

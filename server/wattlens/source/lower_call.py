@@ -298,6 +298,16 @@ def has_constructor(struct: Struct, context: Context) -> bool:
     return context.cpp and bool(_methods(struct, struct.name, context))
 
 
+def _is_defaulted(struct: Struct, context: Context) -> bool:
+    """Whether it has `Name() = default`."""
+    entries = (method.entry for method in _methods(struct, struct.name, context))
+    return any(
+        not lower_function.parameter_nodes(entry.declarator)
+        and any(part.type == "default_method_clause" for part in entry.node.children)
+        for entry in entries
+    )
+
+
 def runs_constructors(type_: Type, context: Context) -> bool:
     """Whether making one runs code of the user's, for itself or for a part."""
     if isinstance(type_, Array):
@@ -334,7 +344,7 @@ def construct(target: Expr, arguments: Sequence[Expr], at: Span, context: Contex
         return [ir.Evaluate(at, lower_expression.assign("", target, arguments[0], at, context))]
     if not isinstance(type_, Struct):
         return [ir.Evaluate(at, lower_expression.not_understood(target, at, *arguments))] if arguments else []
-    if has_constructor(type_, context):
+    if has_constructor(type_, context) and (arguments or not _is_defaulted(type_, context)):
         return [ir.Evaluate(at, method_call(target, type_.name, arguments, at, context))]
     if arguments:
         return [

@@ -148,7 +148,9 @@ def type_by_name(node: Node, context: Context) -> Type | None:
                 return named_type(
                     entry, member_context(entry, owner, context), template_arguments(node, context)
                 )
-    entries = resolver.lookup(parts, context, TYPE_KINDS) if node.type != "primitive_type" else []
+    # Old C code defines a `bool` of its own.
+    is_builtin = node.type == "primitive_type" and (context.cpp or parts != ["bool"])
+    entries = [] if is_builtin else resolver.lookup(parts, context, TYPE_KINDS)
     if not entries:
         return BUILTIN_TYPES.get(parts[-1]) if parts[:-1] in ([], ["std"], ["cv"], [""]) else None
     if entries[0].template is None:
@@ -291,9 +293,14 @@ def _struct(entry: Entry, context: Context, arguments: list[Meaning]) -> Type:
         for name in clause.named_children if clause.type == "base_class_clause" else ():
             if name.type != "access_specifier":
                 _inherit(struct, info, specified_type(name, context), fields)
+    is_public = entry.node.type != "class_specifier"
     for member in entry.body.named_children if entry.body else ():
-        if member.type == "field_declaration" and not has_word(member, "static"):
+        if member.type == "access_specifier":
+            is_public = context.source(member).startswith("public")
+        elif member.type == "field_declaration" and not has_word(member, "static"):
+            known = len(fields)
             _add_fields(struct, member, inside, fields)
+            struct.hidden.update(() if is_public else list(fields)[known:])
     for type_ in fields.values():
         while isinstance(type_, Array):
             struct.holds_arrays, type_ = True, type_.of
@@ -314,6 +321,7 @@ def _inherit(struct: Struct, info: ClassInfo, base: Type, fields: dict[str, Type
     if isinstance(base, Struct) and base is not struct and not base.derives_from(struct):
         struct.bases.append(base)
         fields.update(base.fields)
+        struct.hidden |= base.hidden
         struct.overlaid |= base.overlaid
         _absorb(struct, base)
     else:
@@ -346,6 +354,8 @@ def _add_fields(struct: Struct, member: Node, context: Context, fields: dict[str
         type_ = declared_type(member, declarator, context)
         following = declarator.next_named_sibling
         has_default = following in member.children_by_field_name("default_value")
+        if following and has_default:
+            struct.defaults[context.source(name)] = context.source(following)
         if following and has_default and isinstance(type_, Pointer):
             type_ = (
                 type_

@@ -20,7 +20,7 @@ _WHY_NOT = {
     "not-finite": "the original's results are not finite on the generated inputs",
     "sensitive": "the original's own results change as much when its inputs change in their last bit",
     "matches": "the original changes nothing on the generated inputs",
-    "invalid": "the original fails an assert, leaves an array or divides by zero on the generated inputs",
+    "invalid": "the original fails an assert, leaves an array, divides by zero or does not end on the generated inputs",
 }
 
 
@@ -61,6 +61,7 @@ def check_port(
         try:
             tools = tools or toolchain(draft.port.backend, architecture)
             running.build(program, draft, tools, folder or Path(temporary))
+            running.require_edit_compiles(draft, folder or Path(temporary))
         except MissingToolError as error:
             return CheckResult("inconclusive", str(error))
         except running.BuildError as error:
@@ -113,6 +114,12 @@ def _judged(run: running.Run, program: Harness, tools: Toolchain) -> CheckResult
         one for one in records if "1" in one["changed"] and not program.trials[one["trial"]].may_be_idle
     ]
     outputs = [slot for slot in program.slots if slot.is_written]
+    if any(one.is_given for one in program.trials) and not any(
+        program.trials[one["trial"]].is_given for one in records
+    ):
+        return result(
+            "inconclusive", "the given sizes are too large for the check, or no inputs suit the loop at them"
+        )
     if telling and len(unchanged) < len(outputs):
         return result("passed", "the port's outputs match the original's")
     outcomes = {one["outcome"] for one in run.records if not program.trials[one["trial"]].may_be_idle}

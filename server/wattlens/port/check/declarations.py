@@ -5,54 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from wattlens.ir.nodes import Constant, Symbol
-from wattlens.ir.types import Array, Pointer, Scalar, Struct, Type, Unresolved, referent
-from wattlens.port import c_types
+from wattlens.ir.nodes import Symbol
+from wattlens.ir.types import Array, Pointer, referent
+from wattlens.port.user_types import declared
 from wattlens.source.languages import STAND_INS, is_cpp
-from wattlens.source.lower_type import template_parameters
 from wattlens.source.outline import Outline
 from wattlens.source.unit import Unit
 
 _STAND_IN = re.compile(rf"\b(?:{'|'.join(STAND_INS)})\b")
 _ALWAYS = ("assert.h", "math.h", "stdint.h", "stdio.h", "stdlib.h", "string.h")
-# How many of a library template's parameters its users give.
-_ARGUMENTS = {"vector": 1, "span": 1}
 
 
 def as_compiled(expanded: str) -> str:
     return _STAND_IN.sub(lambda match: STAND_INS[match[0]], expanded)
-
-
-def type_name(type_: Type, unit: Unit) -> str:
-    """As the user's file can spell it."""
-    cpp = is_cpp(unit.language)
-    if isinstance(type_, Scalar):
-        is_enum = type_.spelling.startswith("enum")
-        if type_.spelling.count("long") > 1 or (is_enum and cpp and type_.spelling != "enum "):
-            return type_.spelling.removeprefix("enum ")
-        return "_Bool" if type_.kind == "bool" and not cpp else c_types.scalar_name(type_)
-    if not isinstance(type_, Struct) or (info := unit.resolver.classes.get(type_)) is None:
-        return type_.name if isinstance(type_, Struct | Unresolved) else "void"
-    entry = info.entry
-    if entry.name.startswith("("):
-        return "::".join((*entry.namespace, type_.name))
-    if not cpp:
-        return f"{'union' if entry.node.type == 'union_specifier' else 'struct'} {entry.name}"
-    given = [info.bindings[name] for name, _ in template_parameters(entry)]
-    given = given[: _ARGUMENTS.get(entry.name) if entry.outline.modelled else None]
-    arguments = [
-        str(one.value)
-        if isinstance(one, Constant)
-        else one.name
-        if isinstance(one, Symbol)
-        else declared(one, "", unit)
-        for one in given
-    ]
-    return "::".join((*entry.namespace, entry.name)) + (f"<{', '.join(arguments)}>" if arguments else "")
-
-
-def declared(type_: Type, name: str, unit: Unit) -> str:
-    return c_types.declaration(type_, name, lambda one: type_name(one, unit))
 
 
 def linkage(unit: Unit) -> str:
@@ -79,11 +44,17 @@ def needed(
     skipped: Outline | None = None,
 ) -> list[str]:
     """In their own order. The globals among the loop's inputs are declared anew, so that they can be filled."""
-    globals_ = {symbol.name: symbol for symbol in inputs if symbol.storage == "global"}
+    globals_ = {
+        tuple(symbol.linkage.split("::")[1:]): symbol for symbol in inputs if symbol.storage == "global"
+    }
     outlines = [outline for _, placed in unit.files() for outline, _ in placed]
 
     def replaced(outline: Outline) -> list[Symbol]:
-        names = (one.name for one in outline.entries if one.kind == "variable" and not one.in_class)
+        names = (
+            (*one.namespace, one.name)
+            for one in outline.entries
+            if one.kind == "variable" and not one.in_class
+        )
         return [globals_[name] for name in names if name in globals_]
 
     by_name: dict[str, list[Outline]] = {}

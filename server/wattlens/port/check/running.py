@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wattlens.port import saving
 from wattlens.port.check.harness import TRIALS_FILE, Harness
 from wattlens.port.check.toolchains import EXACT, Toolchain, compiler
 from wattlens.port.porting import Draft
@@ -88,6 +89,37 @@ def build(harness: Harness, draft: Draft, tools: Toolchain, folder: Path) -> Non
         folder,
         False,
     )
+
+
+def require_edit_compiles(draft: Draft, folder: Path) -> None:
+    """Raises BuildError if the user's file compiles here, but not with the edit."""
+    unit, port = draft.selection.unit, draft.port
+    flags, text = unit.flags, unit.expanded.map.original
+    options = [
+        f"-I{path}" for path in (port.source.absolute().parent, *flags.include_dirs, "/usr/include/opencv4")
+    ]
+    options += [f"-U{one[1:]}" if one.startswith("-") else f"-D{one}" for one in flags.defines]
+    options += [option for path in flags.forced_includes for option in ("-include", path)]
+    options += (
+        ["-x", "c"]
+        if unit.language == "c"
+        else ["-x", "c++", "-std=gnu++20" if "<span>" in text else "-std=gnu++17"]
+    )
+
+    def compile_text(source: str) -> None:
+        (folder / "edited.txt").write_text(source, encoding="utf-8")
+        _run_step(
+            [compiler(unit.language != "c"), "-fsyntax-only", "-w", *options, "edited.txt"], folder, True
+        )
+
+    try:
+        compile_text(saving.edited(text, port.edits))
+    except BuildError as error:
+        try:
+            compile_text(text)
+        except BuildError:
+            return
+        raise error from None
 
 
 def _package_flags(kind: str) -> list[str]:

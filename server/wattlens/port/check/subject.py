@@ -19,8 +19,10 @@ from wattlens.port.check.slots import Slot
 from wattlens.port.extract.paths import DIMENSION, PITCH, THROUGH, Path, open_dimensions
 from wattlens.port.porting import Draft
 from wattlens.port.text import indented
+from wattlens.port.user_types import declared, type_name
 from wattlens.source.languages import is_cpp
 from wattlens.source.lexer import IDENTIFIER
+from wattlens.source.unit import Unit
 
 _SIGNATURE = "int check_run(void **check_bases, const long *check_lengths, int check_is_port)"
 _HELPERS = """
@@ -58,7 +60,7 @@ def sources(draft: Draft, slots: list[Slot]) -> dict[str, str]:
     unit, roots = draft.selection.unit, [slot.input.path.root for slot in slots]
     body, this = _body(draft, slots), _this(draft)
     if this:
-        owner = declarations.type_name(c_types.innermost(this.type), unit)
+        owner = type_name(c_types.innermost(this.type), unit)
         call = (
             "((check_scope *)calloc(1, sizeof(check_scope)))->run(check_bases, check_lengths, check_is_port)"
         )
@@ -99,7 +101,8 @@ def sources(draft: Draft, slots: list[Slot]) -> dict[str, str]:
 
 def _this(draft: Draft) -> Symbol | None:
     parameters = draft.selection.function.parameters
-    return parameters[0] if parameters and parameters[0].name == "this" else None
+    is_method = is_cpp(draft.selection.unit.language) and parameters and parameters[0].name == "this"
+    return parameters[0] if is_method else None
 
 
 def _body(draft: Draft, slots: list[Slot]) -> list[str]:
@@ -108,7 +111,7 @@ def _body(draft: Draft, slots: list[Slot]) -> list[str]:
     loop = declarations.as_compiled(selection.function.text[slice(*span)])
     guards, arguments = call_site.call(draft.interface, {})
     variables = list(_variables(draft, slots))
-    binding, unbinding = _bound(slots)
+    binding, unbinding = _bound(slots, selection.unit)
     call = " && ".join((*guards, f"{draft.interface.name}({', '.join(arguments)})"))
     return indented(
         [
@@ -172,17 +175,25 @@ def _local_constants(draft: Draft, loop: str) -> Iterator[str]:
     }
     for name, node in named.items():
         if name.isidentifier() and re.search(rf"\bconst(?:expr)?\b[^;]*\b{name}\s*[={{(]", before):
-            yield f"const {declarations.declared(node.type, name, selection.unit)} = {node.value};"
+            yield f"const {declared(node.type, name, selection.unit)} = {node.value};"
 
 
 def _variables(draft: Draft, slots: list[Slot]) -> Iterator[str]:
     unit = draft.selection.unit
+    # One whose methods are called, though none of its fields is used.
+    objects = (
+        one
+        for one in flow.free(*draft.selection.statements)
+        if isinstance(c_types.innermost(referent(one.type)), Struct)
+    )
     dimensions = {
         slot.input.path: number for number, slot in enumerate(slots) if slot.input.path.is_dimension
     }
-    for symbol in dict.fromkeys((*(slot.input.path.root for slot in slots), *draft.extraction.locals)):
+    for symbol in dict.fromkeys(
+        (*(slot.input.path.root for slot in slots), *draft.extraction.locals, *objects)
+    ):
         type_ = referent(symbol.type)
-        if symbol.name == "this" or (symbol.storage == "global" and not symbol.linkage.startswith("<")):
+        if symbol is _this(draft) or (symbol.storage == "global" and not symbol.linkage.startswith("<")):
             continue
         if lengths := open_dimensions(type_):
             paths = (Path(symbol, (f"{DIMENSION}{number}",)) for number in range(1, len(lengths) + 1))
@@ -190,16 +201,24 @@ def _variables(draft: Draft, slots: list[Slot]) -> Iterator[str]:
                 f"[{known or f'*(long *)check_bases[{dimensions[path]}]'}]"
                 for known, path in zip(lengths, paths, strict=True)
             )
-            yield f"{declarations.type_name(c_types.innermost(type_), unit)} (*{symbol.name}){rows};"
+            yield f"{type_name(c_types.innermost(type_), unit)} (*{symbol.name}){rows};"
         elif isinstance(type_, Struct) and is_cpp(unit.language):
             # Its constructor may need what the harness lacks; the parts that the loop uses are made below.
-            name = declarations.type_name(type_, unit)
+            name = type_name(type_, unit)
             yield f"{name} &{symbol.name} = *({name} *)calloc(1, sizeof({name}));"
         else:
             yield f"{'static ' * isinstance(type_, Array | Struct)}{declarations.storage(symbol, unit)};"
 
 
-def _bound(slots: list[Slot]) -> tuple[list[str], list[str]]:
+def _is_a_class_constant(symbol: Symbol, unit: Unit) -> bool:
+    """It comes with its class, and keeps its own value."""
+    entries = unit.resolver.named(symbol.name) if symbol.const and symbol.storage == "global" else []
+    return any(
+        one.in_class and symbol.linkage.endswith("::".join((*one.namespace, one.name))) for one in entries
+    )
+
+
+def _bound(slots: list[Slot], unit: Unit) -> tuple[list[str], list[str]]:
     """Statements that give the slots' contents to the user's variables, and that take them back."""
     made: dict[Path, str] = {}
     binding, unbinding = [], []
@@ -215,6 +234,8 @@ def _bound(slots: list[Slot]) -> tuple[list[str], list[str]]:
         if path.container not in (None, "array"):
             made.setdefault(path.parent, _container(path.parent, numbers, slots))
         is_open = not has_length(path.type) and not path.container
+        if _is_a_class_constant(path.root, unit):
+            continue
         if slot.is_pointer_result:
             unbinding.append(f"memcpy({base}, &({place}), sizeof(void *));")
         elif path.row_type:

@@ -11,6 +11,8 @@ from wattlens.estimate.default_sizes import defaults
 from wattlens.estimate.scale import Scale
 from wattlens.ir import nodes as ir
 from wattlens.ir.conditions import Function, condition_atoms, with_operands
+from wattlens.ir.constants import constant_value
+from wattlens.ir.integers import COMPARISONS, limits
 from wattlens.ir.poly import Atom
 from wattlens.ir.types import is_float, is_integer
 from wattlens.port import c_types
@@ -41,6 +43,8 @@ class Trial(NamedTuple):
     tolerance: float
     sizes: dict[str, int]
     recipes: list[Recipe]
+    is_given: bool
+    """The user asked for its sizes."""
 
     def line(self) -> str:
         recipes = (
@@ -63,14 +67,14 @@ class Trials:
             for name in (slot.input.name, slot.input.path.spelled.replace("->", "."))
             if name in given
         }
-        limits = [room for run in program.runs for room, _ in (*run.limits, *filter(None, [run.ceiling]))]
+        rooms = [room for run in program.runs for room, _ in (*run.limits, *filter(None, [run.ceiling]))]
         subscripts = [
             one
             for access in footprint.accesses
             for one in (*access.place.subscripts, *filter(None, [access.place.region.pitch]))
         ]
         guards = [guard for access in footprint.accesses for guard in access.guard]
-        in_limits = with_operands(atom for room in limits for atom in room.atoms)
+        in_limits = with_operands(atom for room in rooms for atom in room.atoms)
         in_subscripts = with_operands(atom for one in subscripts for atom in one.atoms)
         factors = {atom for one in subscripts for term in one.terms if len(term) > 1 for atom in term}
         compared = {
@@ -107,6 +111,26 @@ class Trials:
             if isinstance(node, ir.Expr) and not isinstance(node, ir.Constant)
         ]
         self._bits = min((one.bits for one in types if is_float(one)), default=64)
+        nodes = list(_nodes(program.function))
+        tested = (
+            side
+            for one in nodes
+            if isinstance(one, ir.Binary) and one.op in COMPARISONS
+            for side in (one.left, one.right)
+        )
+        self._tested = sorted(
+            {value for side in tested if (value := constant_value(side)) is not None} - {0, 1}
+        )
+        # The original never ends if its bound is beyond the range of a narrow counter.
+        steps = (
+            part.type
+            for one in draft.selection.statements
+            for loop in ir.walk(one)
+            if isinstance(loop, ir.Loop)
+            for part in ir.walk(loop.step)
+            if isinstance(part, ir.Assign)
+        )
+        self._largest = min((limits(one)[1] - 8 for one in steps if is_integer(one)), default=max(_SIZES))
         self._is_reordered = any(program.facts.judgement(run).reduced for run in program.runs)
 
     def _loaded_from(self, atoms: set[Atom]) -> set[str]:
@@ -114,9 +138,11 @@ class Trials:
         return {source.region.name for source in sources if isinstance(source, Place)}
 
     def all(self) -> list[Trial]:
-        fitting = [size for size in _SIZES if self._iterations(self._sizes(size, 0)) <= self._most] or [
-            _SIZES[-1]
-        ]
+        fitting = [
+            size
+            for size in _SIZES
+            if size <= self._largest and self._iterations(self._sizes(size, 0)) <= self._most
+        ] or [_SIZES[-1]]
         middle = [
             size
             for size in fitting
@@ -137,7 +163,7 @@ class Trials:
             shown = {
                 name: value for name, value in values.items() if name in self._in_limits or name in given
             }
-            yield Trial(case, size < 2, tolerance, shown, recipes)
+            yield Trial(case, size < 2, tolerance, shown, recipes, bool(given))
 
     def _iterations(self, sizes: Mapping[str, int]) -> float:
         facts = self._draft.program.facts
@@ -222,7 +248,9 @@ class Trials:
                 ],
             )
         is_signed = all(one.signed for _, one in c_types.scalars(slot.element))
-        wholes = ((1, 100 if is_signed else 255), (-9, 9) if is_signed else (0, 3), (1, 3), (0, 1))
+        wholes = [(1, 100 if is_signed else 255), (-9, 9) if is_signed else (0, 3), (1, 3), (0, 1)]
+        # The numbers that the loop tests for may otherwise never come up.
+        wholes[2:2] = [(value - 1, value + 1) for value in self._tested[:2] if slot.is_array]
         return Recipe(*reals, *wholes[style % len(wholes)])
 
 

@@ -13,14 +13,14 @@ from wattlens.analysis.trace import Access, Claim, Premise, Reach, Remark
 from wattlens.ir.conditions import Condition, compare, condition_loops, conjuncts, negate, with_operands
 from wattlens.ir.nodes import Symbol
 from wattlens.ir.poly import ONE, ZERO, Atom, Poly
-from wattlens.ir.types import SIZE_T, Array, Pointer, Type
+from wattlens.ir.types import SIZE_T, Array, Pointer, Struct, Type
 from wattlens.plan.threads import Kernel
 from wattlens.port import c_types
 from wattlens.port.extents.cover import Closed, Cover, UnboundedError, merged, simplified
 from wattlens.port.extents.data_bounds import DataBounds
 from wattlens.port.extents.reach import Reached, is_varying_load, loop_tests, reached
 from wattlens.port.extents.signs import Signs, mentions
-from wattlens.port.extract.extraction import Input
+from wattlens.port.extract.extraction import Extraction, Input
 from wattlens.port.extract.paths import open_dimensions
 from wattlens.port.formulas import Formulas
 from wattlens.port.pointers import Pointers
@@ -56,6 +56,9 @@ class Extent:
     is_exact: bool = True
     is_indexed_by_data: bool = False
     rows: Rows | None = None
+    bounds: Closed | None = None
+    """A container's, if the loop would throw beyond them."""
+    takes_turns: bool = False
 
 
 class Check(NamedTuple):
@@ -71,7 +74,8 @@ class _Index(NamedTuple):
 
 
 class Footprint:
-    def __init__(self, program: Program, kernels: Sequence[Kernel], inputs: Sequence[Input]) -> None:
+    def __init__(self, program: Program, kernels: Sequence[Kernel], extraction: Extraction) -> None:
+        inputs = extraction.inputs
         self._program, self._trace = program, program.facts.trace
         self.formulas, self.arithmetic = Formulas(self._trace), Arithmetic()
         self.inputs = list(inputs)
@@ -103,6 +107,15 @@ class Footprint:
                 extent.filled, extent.read, extent.reread = None, extent.read + extent.reread, []
             for nodes in (extent.read, extent.reread, extent.written):
                 nodes[:] = merged(nodes, self.arithmetic)
+        for extent in self.extents.values() if extraction.checks_bounds else ():
+            if extent.rows:
+                raise RefusedError(
+                    "unsupported", "at() cannot check the rows of a table on a GPU", "use [] there"
+                )
+            whole = self._whole(extent) if extent.input.path.container in ("vector", "array") else None
+            extent.bounds = (
+                next((node for node in whole.nodes if isinstance(node, Closed)), None) if whole else None
+            )
         claims = [claim for kernel in kernels for claim in kernel.claims]
         self.checks = [
             self.check(claim) for claim in dict.fromkeys((*claims, *self._premises(), *self._rows(kernels)))
@@ -137,6 +150,7 @@ class Footprint:
             (extent.written if access.is_write else extent.reread if is_later else extent.read).extend(
                 found.nodes
             )
+            extent.takes_turns |= len(extents) > 1
             extent.is_written |= access.is_write
             extent.is_exact &= found.is_exact
             if access.is_write and len(extents) == 1 and extent.filled is None:
@@ -221,7 +235,7 @@ class Footprint:
         has_data = any(stated.has_data(index.value) for index in indexes)
         extent.is_indexed_by_data |= has_data
         for bounds in (stated, None, DataBounds(is_data, signs, trusts_types=True)) if has_data else (None,):
-            if has_data and (whole := self._whole(extent)):
+            if has_data and not extent.input.path.root.declared_length and (whole := self._whole(extent)):
                 return whole
             try:
                 found = attempt(bounds)
@@ -244,10 +258,12 @@ class Footprint:
         assert isinstance(extent.symbol.type, Pointer)
         row = c_types.size(extent.symbol.type.to) // c_types.size(c_types.innermost(extent.symbol.type))
         length = declared_length(extent.input)
-        if extent.rows:
+        # A last field of one element stands for as many as were allocated.
+        if extent.rows or (length == 1 and not isinstance(type_, Struct)):
             return None
         if length:
-            return Reached([Closed((), ZERO, Poly.of(length * row - 1))], True)
+            # C does not hold callers to the length that a parameter states.
+            return Reached([Closed((), ZERO, Poly.of(length * row - 1))], not isinstance(type_, Pointer))
         if path.container not in ("vector", "span") or not isinstance(type_, Array | Pointer):
             return None
         size = path.parent.then("_size")

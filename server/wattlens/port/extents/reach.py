@@ -75,7 +75,7 @@ def reached(
         Test(">=", room - stride * Poly.of(run.counter)): run for run in nest for room, stride in run.limits
     }
     tests: list[Condition] = []
-    is_reached = all(run.limits and run.counter not in open_ for run in nest)
+    is_reached = all(run.limits and run.counter not in open_ and not _can_leave_early(run) for run in nest)
     is_exact = all(run.limits and not _can_leave_early(run) for run in used)
     for position, condition in enumerate((*guard, TRUE)):
         for run in nest:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from wattlens.ir import flow
 from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Expr, Function, Symbol
-from wattlens.ir.types import Array, Pointer, Reference, Scalar, Struct, Type, referent, same_layout
+from wattlens.ir.types import Array, Pointer, Reference, Scalar, Struct, Type, pointee, referent, same_layout
 from wattlens.port import c_types
+from wattlens.port.extract.initial import initialiser
 from wattlens.port.extract.library import library_call, modelled_call
 from wattlens.port.extract.module import not_portable
 from wattlens.port.extract.paths import THROUGH, Path
 from wattlens.port.extract.scope import Scope, address
+from wattlens.port.names import safe
 from wattlens.port.text import grouped, ungrouped
 
 if TYPE_CHECKING:
@@ -45,10 +48,13 @@ def call(node: ir.Call, caller: Expressions) -> str:
     if node.effect:
         return library_call(node, caller.module, caller.argument)
     function = callee(node)
+    if function is None and node.name.endswith("swap"):
+        raise not_portable("this swap", "swap pointers, or whole vectors of one type")
     if function is None:
         raise not_portable(
             f"the call of {node.name}, whose body was not found,", "add its header or its source"
         )
+    caller.module.checks_bounds |= node.name in ("vector::at", "array::at")
     if function.modelled and (
         text := modelled_call(node, caller.module, caller.argument) or _in_place(node, function, caller)
     ):
@@ -93,6 +99,10 @@ def _arguments(node: ir.Call, helper: Helper, caller: Expressions) -> list[str]:
                 if path.root is symbol
             ]
         elif isinstance(symbol.type, Reference) and symbol not in helper.by_value:
+            if not can_bind(symbol.type, argument):
+                raise not_portable(
+                    f"passing {caller.shown(argument)} by reference", "put it in a variable first"
+                )
             texts.append(caller.address(argument))
         else:
             texts.append(_default(argument, node, caller) or caller.argument(argument))
@@ -134,40 +144,48 @@ def _passed(path: Path, outside: Path, helper: Helper, caller: Expressions) -> s
 
 def construction(node: ir.Aggregate | ir.Sequence, caller: Expressions) -> str | None:
     """A plain struct that is made in the middle of an expression."""
-    type_ = node.type
-    if not isinstance(type_, Struct) or caller.text.expanded(node.span).startswith("{"):
-        return None
-    module = caller.module
-    if isinstance(node, ir.Aggregate):
-        names = [name for name, _ in node.items if name and isinstance(type_.fields[name], Scalar)]
-        if names != list(type_.fields):
-            return None
-        arguments, types = [item for _, item in node.items], list(type_.fields.values())
-        steps = "".join(f"    made.{name} = {name};\n" for name in names)
-    else:
-        made = node.statements[-1].expression if isinstance(node.statements[-1], ir.Evaluate) else None
-        if (
-            not isinstance(node.statements[0], ir.Declare)
-            or not isinstance(made, ir.Call)
-            or not made.function
-        ):
-            return None
-        from wattlens.port.extract.functions import helper_for
+    from wattlens.port.extract.functions import helper_for
 
+    type_, module = node.type, caller.module
+    if not isinstance(type_, Struct) or node in caller.initialisers:
+        return None
+    given: list[tuple[str, Type, Expr]] = []
+    if isinstance(node, ir.Aggregate):
+        given = [(safe(name), type_.fields[name], item) for name, item in node.items if name]
+        if len(given) < len(node.items) or any(isinstance(one, Array) for _, one, _ in given):
+            return None
+        steps = f" = {initialiser(type_, {name: safe(name) for name, _ in node.items if name})};"
+    elif not isinstance(node.statements[0], ir.Declare) or len(node.statements) > 2:
+        return None
+    elif len(node.statements) == 1:
+        steps = f" = {initialiser(type_)};"
+    else:
+        made = node.statements[1].expression if isinstance(node.statements[1], ir.Evaluate) else None
+        if not isinstance(made, ir.Call) or not made.function or not _is_for(made, node.result):
+            return None
         helper, parameters = helper_for(made.function, module), made.function.parameters[1:]
-        if helper.scope.parameters or not all(
-            isinstance(one.type, Scalar) or one in helper.by_value for one in parameters
+        if helper.scope.parameters or any(
+            isinstance(one.type, Reference) and one not in helper.by_value for one in parameters
         ):
             return None
-        arguments, types = list(made.arguments[1:]), [referent(one.type) for one in parameters]
-        names = [one.name for one in parameters]
-        steps = f"    {helper.name}({', '.join(['&made', *names])});\n"
+        given = [
+            (safe(one.name), referent(one.type), value)
+            for one, value in zip(parameters, made.arguments[1:], strict=True)
+        ]
+        steps = f";\n    {helper.name}({', '.join(['&made', *(name for name, _, _ in given)])});"
     spelled = module.declaration(type_, what=caller.shown(node))
-    listed = ", ".join(map(module.declaration, types, names))
-    definition = (
-        f"static {spelled} NAME({listed or 'void'})\n{{\n    {spelled} made;\n{steps}    return made;\n}}"
-    )
-    return f"{module.helper(f'new_{spelled}', definition)}({', '.join(map(caller.argument, arguments))})"
+    listed = ", ".join(module.declaration(one, name) for name, one, _ in given) or "void"
+    definition = f"static {spelled} NAME({listed})\n{{\n    {spelled} made{steps}\n    return made;\n}}"
+    return f"{module.helper(f'new_{spelled}', definition)}({', '.join(caller.argument(one) for _, _, one in given)})"
+
+
+def _is_for(constructor: ir.Call, made: Expr) -> bool:
+    """And not for one of its members."""
+    return isinstance(this := constructor.arguments[0], ir.AddressOf) and this.operand is made
+
+
+def can_bind(reference: Reference, value: Expr) -> bool:
+    return isinstance(value, ir.Name | ir.Member | ir.Index) and same_layout(value.type, reference.to)
 
 
 def is_copied(symbol: Symbol, function: Function) -> bool:
@@ -175,16 +193,36 @@ def is_copied(symbol: Symbol, function: Function) -> bool:
     type_ = symbol.type
     if not isinstance(type_, Reference) or not type_.const or not isinstance(type_.to, Scalar | Struct):
         return False
-    nodes = list(ir.walk(function.body))
-    own = flow.declared(function.body)
-    targets = [
-        node.target
-        for node in nodes
-        if isinstance(node, ir.Assign)
-        and (
-            flow.holder(node.target) not in own
-            or isinstance(getattr(flow.holder(node.target), "type", None), Reference)
-        )
-    ]
-    may_change = any(isinstance(type_.to, Struct) or same_layout(target.type, type_.to) for target in targets)
-    return not may_change or function.modelled
+    parts = {one for _, one in c_types.scalars(type_.to)}
+    stored = {one for written in _stored_types(function, set()) for _, one in c_types.scalars(written)}
+    return (
+        function.modelled
+        or is_constructor(function)
+        or not any(same_layout(one, other) for one in parts for other in stored)
+    )
+
+
+def _stored_types(function: Function, seen: set[Function]) -> Iterator[Type]:
+    """Of what it and its callees store outside their own variables."""
+    seen.add(function)
+    own = {
+        one
+        for one in (*function.parameters, *flow.declared(function.body))
+        if not isinstance(one.type, Reference)
+    }
+    for node in ir.walk(function.body):
+        if isinstance(node, ir.Assign) and flow.holder(node.target) not in own:
+            yield node.target.type
+        inner = callee(node) if isinstance(node, ir.Call) and not node.effect else None
+        # A constructor stores only to the object that it makes.
+        if inner and inner not in seen and not is_constructor(inner):
+            yield from _stored_types(inner, seen)
+
+
+def is_constructor(function: Function) -> bool:
+    owner = pointee(function.parameters[0].type) if function.parameters else None
+    return (
+        isinstance(owner, Struct)
+        and function.parameters[0].name == "this"
+        and function.name.endswith(f"::{owner.name}")
+    )

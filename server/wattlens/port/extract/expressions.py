@@ -25,6 +25,7 @@ from wattlens.ir.types import (
 from wattlens.port import c_types
 from wattlens.port.extract import calls
 from wattlens.port.extract.calls import is_taken_apart
+from wattlens.port.extract.initial import has_defaults, initialiser
 from wattlens.port.extract.library import literal
 from wattlens.port.extract.module import not_portable, unportable
 from wattlens.port.extract.paths import DIMENSION, PITCH, THROUGH, Path, open_dimensions
@@ -55,6 +56,8 @@ class Expressions(Rewriter):
         self.scope, self.module, self._bound = scope, scope.module, bound or {}
         self.by_value: set[Symbol] = set()
         """References that became copies."""
+        self.initialisers: set[Node] = set()
+        """The braced lists that stand where C allows one."""
         self.rows: set[Symbol] = set()
         """References to the vectors in a vector, which became pointers to their elements."""
         self.constants: dict[str, int] = {}
@@ -82,8 +85,12 @@ class Expressions(Rewriter):
             case ir.Index():
                 return self._index(node)
             case ir.Member(base=base, name=name):
+                if name == "_" and isinstance(base.type, Struct) and base.type.owns_heap:
+                    raise not_portable("this use of a vector", "subscript it as v[i] or v[i][j]")
                 if name == "_size":
-                    raise not_portable("the size of a row", "put it in a variable before the loop")
+                    raise not_portable(
+                        "the size of a row", "keep it in a variable, or the sizes of all rows in a vector"
+                    )
                 if isinstance(c_types.innermost(Array(node.type, 1)), Pointer) or name in ("_real", "_imag"):
                     raise unportable(self.shown(base), base.type)
                 return member(self.render(base), name)
@@ -100,10 +107,8 @@ class Expressions(Rewriter):
                 return made
             case ir.Sequence() if not self.text.expanded(node.span).replace(" ", "").startswith("({"):
                 return None
-            case ir.Aggregate() if self.text.expanded(node.span).startswith("{") and not is_taken_apart(
-                node.type
-            ):
-                return None
+            case ir.Aggregate() if node in self.initialisers and not is_taken_apart(node.type):
+                return self._list(node)
             case ir.Unary(operand=operand) | ir.Binary(left=operand) if not isinstance(operand.type, Struct):
                 if not isinstance(node.type, Struct):
                     return None
@@ -156,7 +161,7 @@ class Expressions(Rewriter):
         if isinstance(base, ir.Name) and base.symbol in self._bound:
             caller, given = self._bound[base.symbol]
             return caller.row(given.operand) if isinstance(given, ir.AddressOf) else None
-        if not isinstance(base, ir.Call) or base.name not in ("vector::operator[]", "vector::at"):
+        if not isinstance(base, ir.Call) or base.name != "vector::operator[]":
             return None
         whole = self.pointee(base.arguments[0])
         table = whole and whole.then("_")
@@ -190,6 +195,23 @@ class Expressions(Rewriter):
         ):
             return f"{node.value}.0{'f' * (wanted.bits == 32)}"
         return f"({self.module.declaration(wanted)}){grouped(text)}"
+
+    def _list(self, node: ir.Aggregate) -> str | None:
+        """C++ has no designators out of order, and C has no default values."""
+        written, type_ = self.text.expanded(node.span), node.type
+        self.initialisers.update(item for _, item in node.items if isinstance(item, ir.Aggregate))
+        is_designated = re.search(r"[{,]\s*[.\[]\s*[^\d\s]|[{,]\s*\[", written) is not None
+        if isinstance(type_, Struct) and all(name for name, _ in node.items):
+            return initialiser(type_, {name: self.argument(item) for name, item in node.items if name})
+        is_short = isinstance(type_, Array) and len(node.items) != type_.length
+        if not node.items:
+            return initialiser(type_)
+        is_nested = all(isinstance(item, ir.Aggregate) for _, item in node.items)
+        if (is_designated and not (is_nested and "[" not in written)) or (
+            has_defaults(type_) and (is_short or not is_nested)
+        ):
+            raise not_portable(self.shown(node), "give every field its value, in order")
+        return None
 
     def _note_written(self, place: Expr) -> None:
         if isinstance(place, ir.Index) and self._table(place.base):
@@ -272,4 +294,4 @@ class Expressions(Rewriter):
 
 
 def local_name(symbol: Symbol) -> str:
-    return "self" if symbol.name == "this" else safe(symbol.name)
+    return safe(symbol.name)

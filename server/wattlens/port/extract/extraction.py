@@ -10,21 +10,20 @@ from wattlens.ir import flow
 from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Function, Node, Symbol
 from wattlens.ir.types import Array, Pointer, Reference, Struct, Type
+from wattlens.port.extract import requirements
 from wattlens.port.extract.calls import callee, is_taken_apart
 from wattlens.port.extract.expressions import local_name
 from wattlens.port.extract.module import Module, not_portable
 from wattlens.port.extract.paths import THROUGH, Path
 from wattlens.port.extract.scope import Scope
-from wattlens.port.extract.statements import Statements
-from wattlens.port.macros import is_standard, table_of
+from wattlens.port.extract.statements import CONSTANT_TABLE, Statements
+from wattlens.port.macros import is_standard
 from wattlens.port.names import portable
-from wattlens.port.result import RefusedError
 from wattlens.port.selection import Selection
 from wattlens.port.text import STEP, indented, laid_out
 from wattlens.source.outline import Outline
 from wattlens.source.unit import Unit
 
-_COMPLEX = re.compile(r"\b(?:_Complex|complex)\b")
 _NUMBER = re.compile(r"[-+*/()<\s]*(?:\d[\w.]*[-+*/()<\s]*)+")
 
 
@@ -37,6 +36,9 @@ class Input:
     type: Type
     is_result: bool
     """The loops change the variable itself, and its new value is wanted afterwards."""
+
+    is_swapped: bool = False
+    """The elements of a vector that trades its buffer with another."""
 
     @property
     def is_array(self) -> bool:
@@ -69,6 +71,10 @@ class Extraction:
     fixed: dict[str, str]
     """Named constants whose values the port is written for."""
     copied: dict[Outline, Unit]
+    equal_sizes: list[tuple[str, str]]
+    """Inputs that the port takes to be equal: the sizes of vectors that it swaps."""
+    checks_bounds: bool
+    """It calls `at`, so a subscript beyond a container's end must still throw."""
 
     def source(self, first_statements: Sequence[str]) -> str:
         return "\n".join((self.opening, *indented(first_statements), self.body, ""))
@@ -76,10 +82,7 @@ class Extraction:
 
 def extract(selection: Selection, units: Callable[[], Sequence[Unit]]) -> Extraction:
     statements, function = selection.statements, selection.function
-    if _uses_complex_numbers(selection.unit):
-        raise RefusedError(
-            "type", "the file uses C's complex numbers", "keep the loop in a file without them"
-        )
+    requirements.require_real_types(selection)
     if jump := next(
         (jump for one in statements for jump in flow.jumps_out(one) if _leaves(jump, statements)), None
     ):
@@ -89,28 +92,41 @@ def extract(selection: Selection, units: Callable[[], Sequence[Unit]]) -> Extrac
     needed = flow.needed(statements)
     outside = [symbol for symbol in flow.free(*statements) if symbol not in sunk]
     locals_ = [one for one in outside if one not in needed and _is_only_a_temporary(one, selection)]
-    own = flow.declared(*statements) | sunk | set(locals_)
+    span = statements[0].span[0], statements[-1].span[1]
+    tables = {match["name"] for match in CONSTANT_TABLE.finditer(function.text, *span)}
+    statics = {symbol for symbol in outside if symbol.storage == "static" and symbol.name in tables}
+    own = flow.declared(*statements) | sunk | set(locals_) | statics
     scope = Scope(module, lambda symbol: symbol not in own, set(map(local_name, own)), is_helper=False)
     text = module.text_of(function)
     writer = Statements(text, scope, None, selection.sunk)
-    span = statements[0].span[0], statements[-1].span[1]
+    writer.note_jumps(*statements)
     list(writer.edits(*statements))
     scope.settle()
     body = laid_out(text.write(span, writer.edits(*statements)), text.indent(span), STEP)
     parameters = [scope.declaration(path) for path in scope.parameters]
+    swapped = {vector.then("_") for pair in scope.swapped for vector in pair}
     inputs = [
-        Input(name, path, scope.type_of(path), path in scope.written and _is_wanted(path, selection))
+        Input(
+            name,
+            path,
+            scope.type_of(path),
+            path in scope.written and _is_wanted(path, selection),
+            path in swapped,
+        )
         for path, name in scope.parameters.items()
     ]
     for one in inputs:
-        _require_visible(one.path.root, selection)
+        requirements.require_nameable(one.path, selection)
+    requirements.require_known_layouts(selection.unit, module.copied, (one.path.root for one in inputs))
     lines = [
         *(f"{STEP}{module.declaration(symbol.type, local_name(symbol))};" for symbol in locals_),
         body,
-        *(f"{STEP}(void){one.name};" for one in inputs if one.is_result),
+        *(f"{STEP}(void){one.name};" for one in inputs if one.is_result or one.is_swapped),
         "}",
     ]
     directives, declarations = list(map(portable, module.macros.directives())), module.declarations()
+    sizes = list(dict.fromkeys(scope.use(vector.then("_size")) for pair in scope.swapped for vector in pair))
+    equal_sizes = [(size, sizes[0]) for size in sizes[1:]]
     head = f"void wattlens_extracted({', '.join(parameters) or 'void'})\n{{"
     opening = "\n".join(("#include <math.h>", *directives, *declarations, *module.helpers.values(), head))
     declared_inside = set(re.findall(r"\bconst(?:expr)?\b[^;=]*?(\w+)\s*=", text.expanded(span)))
@@ -121,16 +137,17 @@ def extract(selection: Selection, units: Callable[[], Sequence[Unit]]) -> Extrac
         if use.isidentifier() and not is_standard(use) and _NUMBER.fullmatch(value)
     )
     return Extraction(
-        directives, declarations, opening, "\n".join(lines), inputs, [*locals_, *sunk], fixed, module.copied
+        directives,
+        declarations,
+        opening,
+        "\n".join(lines),
+        inputs,
+        [*locals_, *sunk],
+        fixed,
+        module.copied,
+        equal_sizes,
+        module.checks_bounds,
     )
-
-
-def _uses_complex_numbers(unit: Unit) -> bool:
-    """Their keyword is read as a macro that leaves nothing, so a type does not show it."""
-    maps = (file.map for file, _ in unit.files())
-    uses = (one.original[part.first : part.last] for one in maps for part in one.stretches() if part.is_macro)
-    bodies = (macro.replacement for macro in table_of(unit).values())
-    return unit.language == "c" and any(map(_COMPLEX.search, (*uses, *bodies)))
 
 
 def _leaves(jump: ir.Jump, statements: Sequence[ir.Stmt]) -> bool:
@@ -167,21 +184,3 @@ def _is_wanted(path: Path, selection: Selection) -> bool:
     is_own = root.storage in ("local", "parameter") and not isinstance(root.type, Reference)
     is_variable = not isinstance(path.type, Struct | Array)
     return is_variable and (not is_own or THROUGH in path.steps or root in selection.live)
-
-
-def _require_visible(symbol: Symbol, selection: Selection) -> None:
-    """A helper's globals are passed from where the loop stands."""
-    if symbol.storage == "undeclared":
-        raise RefusedError("undeclared", f"{symbol.name} is not declared", "add its header's folder with -I")
-    if symbol.storage != "global" or symbol in flow.named(*selection.statements):
-        return
-    unit, function = selection.unit, selection.function
-    is_declared = any(entry.kind == "variable" for entry in unit.resolver.named(symbol.name))
-    is_foreign = not symbol.linkage.startswith(("::", unit.expanded.path))
-    own = (*function.parameters, *flow.declared(function.body))
-    if not is_declared or is_foreign or any(one.name == symbol.name for one in own):
-        raise RefusedError(
-            "global",
-            f"a function that it calls uses {symbol.name}, which cannot be named where the loop is",
-            "pass it to that function as an argument",
-        )

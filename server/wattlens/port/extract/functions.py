@@ -7,8 +7,10 @@ from weakref import WeakKeyDictionary
 from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Function, Symbol
 from wattlens.ir.types import AUTO, VOID, Pointer, Reference, Type, decayed, referent
-from wattlens.port.extract.calls import Helper, is_copied, is_taken_apart
+from wattlens.port import c_types
+from wattlens.port.extract.calls import Helper, is_constructor, is_copied, is_taken_apart
 from wattlens.port.extract.expressions import local_name
+from wattlens.port.extract.initial import has_defaults, initialiser
 from wattlens.port.extract.module import Module, not_portable
 from wattlens.port.extract.scope import Scope
 from wattlens.port.extract.statements import Statements, own_names
@@ -40,7 +42,10 @@ def _written(function: Function, module: Module) -> Helper:
     returns = _returns(function)
     writer = Statements(module.text_of(function), scope, returns)
     writer.by_value.update(symbol for symbol in whole if is_copied(symbol, function))
+    writer.note_jumps(function.body)
     _body(function, writer)
+    if scope.swapped:
+        raise not_portable(f"swapping vectors in {function.name}", "swap them in the loop itself")
     scope.settle()
     body = _body(function, writer)
     parameters = []
@@ -66,6 +71,10 @@ def _body(function: Function, writer: Statements) -> str:
     assert isinstance(function.body, ir.Block)
     *initialisers, block = function.body.statements
     lines = [STEP + writer.synthetic(statement) for statement in initialisers]
+    this = function.parameters[0] if is_constructor(function) else None
+    if this and has_defaults(owner := c_types.innermost(this.type)):
+        defaults = f"{writer.module.declaration(owner, 'wattlens_defaults')} = {initialiser(owner)};"
+        lines[:0] = [STEP + defaults, f"{STEP}*{local_name(this)} = wattlens_defaults;"]
     return "\n".join((*lines, writer.inside(block, STEP)))
 
 

@@ -20,53 +20,8 @@ from wattlens.ir.types import (
 )
 from wattlens.port import c_types
 from wattlens.port.extract.module import Module, not_portable
+from wattlens.port.names import MATH
 
-MATH = frozenset(
-    [
-        "fabs",
-        "floor",
-        "ceil",
-        "round",
-        "trunc",
-        "rint",
-        "copysign",
-        "fma",
-        "fdim",
-        "nextafter",
-        "sqrt",
-        "fmod",
-        "remainder",
-        "hypot",
-        "sin",
-        "cos",
-        "tan",
-        "asin",
-        "acos",
-        "atan",
-        "atan2",
-        "sinh",
-        "cosh",
-        "tanh",
-        "asinh",
-        "acosh",
-        "atanh",
-        "exp",
-        "exp2",
-        "expm1",
-        "log",
-        "log2",
-        "log10",
-        "log1p",
-        "logb",
-        "pow",
-        "cbrt",
-        "erf",
-        "erfc",
-        "tgamma",
-        "fmin",
-        "fmax",
-    ]
-)
 _ROUNDED = {
     **dict.fromkeys(("lround", "llround", "lroundf"), "round"),
     **dict.fromkeys(("lrint", "llrint", "lrintf", "cvRound"), "rint"),

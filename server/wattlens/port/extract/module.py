@@ -27,6 +27,7 @@ class Module:
         """Definitions, callees first."""
         self.copied: dict[Outline, Unit] = {}
         """The user's code that was read."""
+        self.checks_bounds = False
         self._structs: dict[object, tuple[str, str]] = {}
         self._helper_names: dict[str, str] = {}
 

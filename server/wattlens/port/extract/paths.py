@@ -88,7 +88,10 @@ class Path(NamedTuple):
             return self.wish
         if self.is_dimension:
             row = base + "[0]" * int(step[1:])
-            return f"sizeof {row} / sizeof {row}[0]"
+            is_last = int(step[1:]) == len(open_dimensions(parent.type))
+            return f"sizeof {row} / " + (
+                f"sizeof {row}[0]" if is_last else f"(sizeof {row}[0] ? sizeof {row}[0] : 1)"
+            )
         member = _ACCESSORS.get(step, step) if self.container else step
         member = "step[0]" if (self.container, step) == ("Mat", "step") else member
         if parent.steps[-1:] != (THROUGH,):

@@ -27,6 +27,8 @@ class Scope:
         """Local references to something outside."""
         self.parameters: dict[Path, str] = {}
         self.written: set[Path] = set()
+        self.swapped: dict[tuple[Path, Path], None] = {}
+        """Vectors that trade their buffers."""
         self._used: dict[Path, None] = {}
         self.is_settled = False
 

@@ -100,6 +100,11 @@ static inline wattlens_range wattlens_used(const wattlens_array *array)
     return used;
 }
 
+static inline int wattlens_is_within(const wattlens_array *array, long last)
+{
+    return wattlens_used(array).first >= 0 && wattlens_used(array).last <= last;
+}
+
 static inline int wattlens_writes_into(const wattlens_array *writer, const wattlens_array *other)
 {
     const wattlens_range written = writer->written, used = wattlens_used(other);
@@ -298,6 +303,19 @@ static inline wattlens_array *wattlens_starting_at(wattlens_port *port, const vo
             found = array;
     }
     return found;
+}
+
+/* Swaps C++ vectors, by the caller's function, until each holds the buffer that it should. */
+static inline void wattlens_swap_vectors(int count, void **vectors, const void **held, const void **wanted,
+                                         void (*swap)(void *, void *))
+{
+    for (int i = 0; i < count; i++)
+        for (int j = i + 1; j < count && held[i] != wanted[i]; j++)
+            if (held[j] == wanted[i]) {
+                swap(vectors[i], vectors[j]);
+                held[j] = held[i];
+                held[i] = wanted[i];
+            }
 }
 
 /* From the start of the array's buffer to where a pointer into the array points. */

@@ -10,7 +10,7 @@ from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Expr, Node, Symbol
 from wattlens.ir.types import Array, Pointer, Scalar, Type, is_float, same_layout
 from wattlens.port import c_types
-from wattlens.port.extract.library import MATH
+from wattlens.port.names import MATH
 from wattlens.port.pointers import Pointers, Targets
 from wattlens.port.program import Program
 from wattlens.port.result import RefusedError

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 from wattlens.analysis.trace import LoopRun
 from wattlens.ir import flow
 from wattlens.ir import nodes as ir
-from wattlens.ir.nodes import Expr, Node, Stmt, Symbol
+from wattlens.ir.nodes import Node, Stmt, Symbol
 from wattlens.plan.threads import Kernel
 from wattlens.port import c_types
 from wattlens.port.extents.cover import Cover
@@ -42,10 +43,11 @@ class Host(Code):
         self.launches: list[Launch] = []
 
     def function(self, interface: Interface, opening: str) -> str:
-        results = sum(parameter.input.is_result for parameter in interface.parameters)
+        results = sum(one.input.is_result or one.input.is_swapped for one in interface.parameters)
         statements = self._program.statements[: len(self._program.statements) - results]
         span = statements[0].span[0], statements[-1].span[1]
         body = self.text.write(span, self._edits_of(statements))
+        swaps = [line for one in interface.swaps for line in one.lines]
         paragraphs = [
             [line for parameter in interface.parameters for line in parameter.before],
             self._arrays(interface),
@@ -56,13 +58,14 @@ class Host(Code):
                 "if (!wattlens_download(&port))",
                 f"{STEP}return 0;",
                 *(line for parameter in interface.parameters for line in parameter.after),
+                *swaps,
                 "return 1;",
             ],
         ]
         text = "\n\n".join("\n".join(indented(lines)) for lines in paragraphs if lines)
         head = listed(
             f"{opening}int {interface.name}(",
-            [one.declaration for one in interface.parameters] or ["void"],
+            interface.declarations,
             ")",
         )
         return f"{head}\n{{\n{text}\n}}"
@@ -109,6 +112,13 @@ class Host(Code):
         lines += code.lines(targets)
         for symbol, extent in self._footprint.extents.items():
             lines += self._packing(symbol, extent.rows, code, interface) if extent.rows else []
+            if extent.bounds:
+                last = self._footprint.formulas.poly(extent.bounds.high)
+                message = f"each subscript of {extent.input.path.parent.spelled} is within its size"
+                lines += [
+                    f"if (!wattlens_is_within({self.handles[symbol]}, {last}))",
+                    STEP + failure(message),
+                ]
         return lines + code.checks(self._footprint.checks, failure)
 
     def _packing(self, symbol: Symbol, rows: Rows, code: RangeCode, interface: Interface) -> list[str]:
@@ -135,21 +145,32 @@ class Host(Code):
     def rewrite(self, node: Node) -> str | None:
         if node in self._texts:
             return self._texts[node]
-        if isinstance(node, Expr) and self._touches_the_gpu(node):
+        if not isinstance(node, Stmt):
+            self._require_on_the_cpu(node)
+            return super().rewrite(node)
+        written = self.text.expanded(node.span)
+        if type(node) is ir.Block and re.match(r"else\b", written):
+            return None
+        is_list = type(node) is ir.Block and flow.loop_of(node) is None
+        holds_a_kernel = self._holds_a_kernel(node)
+        if isinstance(node, ir.Block) and is_list and (holds_a_kernel or not written.startswith("{")):
+            self._texts[node] = self.text.write(node.span, self._edits_of(node.statements))
+        elif node in self._kernels or (not holds_a_kernel and self._touches_the_gpu(node)):
+            self._texts[node] = self._launched([node], stands_alone=True)
+        else:
+            if isinstance(node, ir.Block) and flow.loop_of(node):
+                # What a `for` initialises cannot become a launch.
+                self._require_on_the_cpu(node.statements[0])
+            return super().rewrite(node)
+        return self._texts[node]
+
+    def _require_on_the_cpu(self, node: Node) -> None:
+        if self._touches_the_gpu(node):
             raise RefusedError(
                 "host-data",
                 f"{self.shown(node)} steers the CPU, but reads an array that is on the GPU",
                 "read it into a variable in a statement of its own, or port the inner loops alone",
             )
-        if not isinstance(node, Stmt):
-            return super().rewrite(node)
-        if node in self._kernels or (not self._holds_a_kernel(node) and self._touches_the_gpu(node)):
-            self._texts[node] = self._launched([node], stands_alone=True)
-        elif self._holds_a_kernel(node) and type(node) is ir.Block and flow.loop_of(node) is None:
-            self._texts[node] = self.text.write(node.span, self._edits_of(node.statements))
-        else:
-            return super().rewrite(node)
-        return self._texts[node]
 
     def _holds_a_kernel(self, statement: Stmt) -> bool:
         return any(node in self._kernels for node in ir.walk(statement))

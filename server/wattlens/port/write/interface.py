@@ -10,10 +10,13 @@ from wattlens.ir.types import Pointer, Scalar, Struct, Type, Void, pointee
 from wattlens.port import c_types
 from wattlens.port.extents.footprint import Footprint
 from wattlens.port.extract.extraction import Input
-from wattlens.port.extract.paths import THROUGH, Path, open_dimensions
+from wattlens.port.extract.paths import THROUGH, open_dimensions
 from wattlens.port.names import Names
+from wattlens.port.program import Program
 from wattlens.port.text import grouped
+from wattlens.port.user_types import type_name
 from wattlens.port.write.code import Code
+from wattlens.source.unit import Unit
 
 
 class Parameter(NamedTuple):
@@ -29,24 +32,70 @@ class Parameter(NamedTuple):
     """For a table, the address of the row whose number is put in its braces."""
 
 
+class Swaps(NamedTuple):
+    """Leaves vectors of one type with the buffers that the loop's swaps would have left them."""
+
+    declarations: list[str]
+    arguments: list[str]
+    lines: list[str]
+
+
 @dataclass
 class Interface:
     name: str
     parameters: list[Parameter]
+    swaps: list[Swaps]
+
+    @property
+    def declarations(self) -> list[str]:
+        return [
+            *(one.declaration for one in self.parameters),
+            *(one for swaps in self.swaps for one in swaps.declarations),
+        ] or ["void"]
+
+    @property
+    def arguments(self) -> list[str]:
+        return [
+            *(one.argument for one in self.parameters),
+            *(one for swaps in self.swaps for one in swaps.arguments),
+        ]
 
 
-def interface(name: str, footprint: Footprint, host: Code, names: Names) -> Interface:
+def interface(name: str, footprint: Footprint, host: Code, unit: Unit) -> Interface:
+    names = host.side.program.names
     written = [c_types.innermost(one.symbol.type) for one in footprint.extents.values() if one.is_written]
     written += [one.type for one in footprint.inputs if one.is_result and one.is_shared]
     # Arrays first, as in most C functions.
     inputs = sorted(
         (one for one in footprint.inputs if not one.path.is_pitch), key=lambda one: not one.is_array
     )
+    parameters = [
+        _array(one, footprint, host, unit) if one.is_array else _number(one, written, names) for one in inputs
+    ]
+    by_type: dict[Type, list[Input]] = {}
+    for one in (one for one in inputs if one.is_swapped):
+        by_type.setdefault(one.path.parent.type, []).append(one)
     return Interface(
-        name,
+        name, parameters, [_swaps(vectors, host.side.program, unit) for vectors in by_type.values()]
+    )
+
+
+def _swaps(vectors: list[Input], program: Program, unit: Unit) -> Swaps:
+    names = program.names
+    holders = [names.fresh(f"{one.name}_vector") for one in vectors]
+    swap, own, held, wanted = (names.fresh(word) for word in ("swap", "vectors", "held", "wanted"))
+    kind = type_name(vectors[0].path.parent.type, unit)
+    return Swaps(
+        [*(f"void *{holder}" for holder in holders), f"void (*{swap})(void *, void *)"],
         [
-            _array(one, footprint, host, names) if one.is_array else _number(one, written, names)
-            for one in inputs
+            *(f"&{one.path.parent.spelled}" for one in vectors),
+            f"[](void *a, void *b) {{ (({kind} *)a)->swap(*({kind} *)b); }}",
+        ],
+        [
+            f"void *{own}[] = {{{', '.join(holders)}}};",
+            f"const void *{held}[] = {{{', '.join(program.name(f'{one.name}_gpu') + '->host' for one in vectors)}}};",
+            f"const void *{wanted}[] = {{{', '.join(one.name for one in vectors)}}};",
+            f"wattlens_swap_vectors({len(vectors)}, {own}, {held}, {wanted}, {swap});",
         ],
     )
 
@@ -95,13 +144,16 @@ def _number(one: Input, written: list[Type], names: Names) -> Parameter:
     )
 
 
-def _table(one: Input, names: Names) -> Parameter:
+def _table(one: Input, names: Names, unit: Unit) -> Parameter:
     table, path = names.fresh(f"{one.name}_table"), one.path
     if path.container != "vector" or isinstance(pointee(path.type), Pointer):
         return Parameter(
             one, f"const void *{table}", path.spelled, finds_row=f"((void *const *){table})[{{}}]"
         )
-    finder, row = names.fresh(f"{one.name}_find"), f"((const std::vector<{_element_name(path)}> *)rows)[row]"
+    finder, row = (
+        names.fresh(f"{one.name}_find"),
+        f"((const {type_name(c_types.innermost(path.type), unit)} *)rows)[row]",
+    )
     return Parameter(
         one,
         f"const void *{table}, const void *(*{finder})(const void *, long)",
@@ -110,19 +162,12 @@ def _table(one: Input, names: Names) -> Parameter:
     )
 
 
-def _element_name(table: Path) -> str:
-    element = table.row_type
-    if isinstance(element, Struct):
-        return element.name
-    assert isinstance(element, Scalar)
-    return element.spelling.removeprefix("enum ") or c_types.scalar_name(element)
-
-
-def _array(one: Input, footprint: Footprint, host: Code, names: Names) -> Parameter:
+def _array(one: Input, footprint: Footprint, host: Code, unit: Unit) -> Parameter:
+    names = host.side.program.names
     symbol, path = host.side.program.parameters[one.name], one.path
     own, targets = host.declaration(symbol), footprint.pointers.variables[symbol]
     if path.row_type:
-        return _table(one, names)
+        return _table(one, names, unit)
     if one.is_result:
         at = names.fresh(f"{one.name}_at")
         before = (f"{own};", f"memcpy(&{one.name}, {at}, sizeof {one.name});")

@@ -23,6 +23,7 @@ from wattlens.port.write.host import Host
 from wattlens.port.write.interface import Interface, interface
 from wattlens.port.write.kernel_code import KernelCode
 from wattlens.port.write.launch import Launch
+from wattlens.source.unit import Unit
 
 FAIL = f"{STEP}return 0;"
 _OR = f" ||\n{STEP}"
@@ -45,6 +46,7 @@ class Printer(ABC):
     def __init__(
         self,
         name: str,
+        unit: Unit,
         extraction: Extraction,
         program: Program,
         kernels: Sequence[Kernel],
@@ -64,7 +66,7 @@ class Printer(ABC):
             self._numbers = 0
             names = program.names.copy()
             host = Host(self.cpu, footprint, kernels, self)
-            self.interface: Interface = interface(name, footprint, host, program.names)
+            self.interface: Interface = interface(name, footprint, host, unit)
             self.host_function = host.function(self.interface, self.linkage)
             self.launches = host.launches
             self.host_variables = _host_variables(program, host.launches)
@@ -119,7 +121,7 @@ class Printer(ABC):
 
     def header(self, origin: str) -> str:
         guard = f"{self.name.upper()}_H"
-        declarations = [one.declaration for one in self.interface.parameters] or ["void"]
+        declarations = self.interface.declarations
         paragraphs = [
             f"/* {origin} */\n#ifndef {guard}\n#define {guard}",
             "#include <stddef.h>",

@@ -18,7 +18,7 @@
 #define INDEX_WINDOW (1L << 19)
 #define MOST_SLOTS 512
 #define RUNS_FOR_A_CASE 8
-#define SECONDS_FOR_THE_ORIGINAL 20
+#define SECONDS_FOR_THE_ORIGINAL 10
 
 typedef struct {
     double least, largest;
@@ -37,6 +37,7 @@ typedef struct {
 static recipe recipes[MOST_SLOTS];
 static char *reserved[MOST_SLOTS], *before[MOST_SLOTS], *expected[MOST_SLOTS];
 static long trial;
+static int has_timed_out;
 static sigjmp_buf escape;
 static const int SIGNALS[] = {SIGFPE, SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGABRT, SIGALRM};
 #define SIGNAL_COUNT ((int)(sizeof SIGNALS / sizeof *SIGNALS))
@@ -171,8 +172,10 @@ static int survives(int (*step)(void))
     for (int i = 0; i < SIGNAL_COUNT; i++)
         sigaction(SIGNALS[i], &catching, &old[i]);
     alarm(SECONDS_FOR_THE_ORIGINAL);
-    if (!sigsetjmp(escape, 1))
+    const int signal_number = sigsetjmp(escape, 1);
+    if (!signal_number)
         result = step();
+    has_timed_out |= signal_number == SIGALRM;
     alarm(0);
     for (int i = 0; i < SIGNAL_COUNT; i++)
         sigaction(SIGNALS[i], &old[i], NULL);
@@ -291,7 +294,8 @@ int main(int argc, char **argv)
             current = number, runs_left = RUNS_FOR_A_CASE;
         if (runs_left > 0) {
             const int outcome = try_inputs(results, may_be_idle, tolerance);
-            runs_left = outcome > 0 ? 0 : runs_left - (outcome == 0);
+            runs_left = outcome > 0 || has_timed_out ? 0 : runs_left - (outcome == 0);
+            has_timed_out = 0;
         }
     }
     return fclose(results) != 0;
