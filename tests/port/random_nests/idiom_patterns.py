@@ -86,6 +86,7 @@ IDIOM_PATTERNS = (
     local_table,
     memory_calls,
     closure,
+    shadowing,
     halving,
     jumping,
 )

@@ -20,6 +20,7 @@ _WATCHED = (
         "-fsanitize-undefined-trap-on-error",
     ),
 )
+_NOTED_ARRAYS = re.compile(r"(?:.* elements of )?(.*?) (?:are used|take turns)")
 _SECONDS = 600
 
 
@@ -44,7 +45,7 @@ def _driver(ported):
     """An array is exact unless a port says that it assumes its extent."""
     notes = [note.message for port in ported.ports for note in port.notes if note.code == "assumed-extent"]
     arrays = re.findall(r"EXACT\((\w+)\)", ported.nest.driver)
-    listed = [name for note in notes for name in re.search(r"elements of (.*) are used", note)[1].split(", ")]
+    listed = [name for note in notes for name in _NOTED_ARRAYS.search(note)[1].split(", ")]
     named = [{one for one in arrays if re.search(rf"\b{one}(_\d+)?\b", name)} for name in listed]
     # A local pointer does not say which array it stands for.
     assumed = set().union(*named) if all(named) else arrays

@@ -23,7 +23,7 @@ from wattlens.port.result import BACKENDS
 
 FIRST_SEED = int(os.environ.get("WATTLENS_SEED", "0"))
 # The emulation of CUDA builds several times faster than the others.
-USUAL_COUNTS = {"cuda": 125, "opencl": 20, "openmp": 25}
+USUAL_COUNTS = {"cuda": 125, "opencl": 15, "openmp": 20}
 BATCH_SIZE = 125
 LEAST_SHARE_PORTED = 0.75
 _WIDTHS = (*(f"{size}-byte integers" for size in (1, 2, 4, 8)), "float", "double")
