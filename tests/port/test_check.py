@@ -168,3 +168,13 @@ def test_an_edit_that_does_not_compile_fails(tmp_path):
 def test_sizes_that_cannot_be_run_are_not_passed_over(tmp_path):
     result = checked(drafted(tmp_path, SOURCE), sizes={"n": 10**9})
     assert result.outcome == "inconclusive" and "too large" in result.message
+
+
+def test_a_cuda_file_with_short_vectors_is_ported_and_checked(tmp_path):
+    source = """
+        __host__ __device__ float norm2(float4 p) { return p.x * p.x + p.y * p.y; }
+        void f(int n, float4 *p) {
+            for (int i = 0; i < n; i++) p[i] = make_float4(p[i].y, p[i].x, norm2(p[i]), 1); // port
+        }
+    """
+    assert checked(drafted(tmp_path, source, name="points.cu")).outcome == "passed"

@@ -144,6 +144,11 @@ void f(int n, float *a) {
             for (int i = 0; i < n; i++) a[i] += 1;
         }
 }
+== unsupported: a constexpr function
+// C++
+constexpr void f(int n, int *a) {
+    for (int i = 0; i < n; i++) a[i] = 0; // port
+}
 == template: open type T
 // C++
 template <class T> void f(int n, T *a) {

@@ -286,3 +286,31 @@ def test_at_still_throws(run):
     )
     shown, said = run(source, main)
     assert shown == [1, 3] and "within its size" in said
+
+
+def test_unsigned_values_that_wrap_or_are_huge_keep_their_meaning(run):
+    source = """
+        #include <stddef.h>
+        void f(int n, size_t skip, size_t most, int *a) {
+            for (int i = 0; i < n; i++) // port
+                if (i - skip > 2 && i < most) a[i] = 1;
+        }
+    """
+    main = """int a[6] = {}, b[6] = {}; f(6, 3, 9, a); SHOW(a[0] + a[2] + a[3]); SHOW(tally.bytes_down);
+        f(6, 0, (size_t)-1, b); SHOW(b[5]); SHOW(tally.launches);"""
+    shown, said = run(source, main)
+    assert shown == [2, 3 * 4, 1, 1] and "fits in an int" in said
+
+
+def test_an_argument_is_not_the_variable_that_the_callee_changes(run):
+    source = """
+        static void put(int *a, int n, int value, int *place) {
+            *place += 1;
+            for (int i = 0; i < n; i++) a[i] += value;
+        }
+        void f(int n, int *a) {
+            int z = 10;
+            for (int t = 0; t < 2; t++) put(a, n, z, &z); // port
+        }
+    """
+    assert run(source, "int a[4] = {}; f(4, a); SHOW(a[3]); SHOW(tally.launches > 0);") == ([21, 1], "")

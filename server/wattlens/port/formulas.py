@@ -70,9 +70,9 @@ class Formulas:
         for monomial, value in sorted(
             poly.terms.items(), key=lambda term: (term[1] < 0, -len(term[0]), term[0])
         ):
-            # A multiple of 2**64 undoes an unsigned wrap, which a `long` has not made.
-            if not (value := wrap(int(value), LONG)):
-                continue
+            # An unsigned value that has wrapped is only compared, so any number above all sizes can stand for 2**64.
+            rest = wrap(int(value), LONG)
+            value = (int(value) - rest >> 2) + rest
             factors = [self._atom(atom) for atom in monomial]
             is_product = len(factors) + (abs(value) != 1) > 1
             if is_product and not any(is_long for _, is_long in factors):

@@ -198,7 +198,7 @@ def _inlined(run: LoopRun, program: Program) -> Edit | None:
         if isinstance(given, ir.AddressOf) and isinstance(given.operand, ir.Name) and through is not None:
             replaced.update(dict.fromkeys(through, symbol.name))
             new_names[symbol.name] = given.operand.symbol.name
-        elif isinstance(given, ir.Name) and symbol not in changed and same_layout(given.type, symbol.type):
+        elif isinstance(given, ir.Name) and _can_stand_for(given.symbol, symbol, changed):
             new_names[symbol.name] = given.symbol.name
         else:
             name = new_names[symbol.name] = (
@@ -224,6 +224,12 @@ def _inlined(run: LoopRun, program: Program) -> Edit | None:
         f"{c_types.declaration(receiver.type, receiver.name)};\n{indent}" if declares and receiver else ""
     )
     return statement.span, opening + _block([f"/* {callee.name} */", *lines], indent)
+
+
+def _can_stand_for(argument: Symbol, parameter: Symbol, changed: set[Symbol]) -> bool:
+    return (
+        parameter not in changed and not argument.address_taken and same_layout(argument.type, parameter.type)
+    )
 
 
 def _call_at(site: ir.Span, body: Stmt) -> tuple[Stmt, ir.Call, Symbol | None] | None:

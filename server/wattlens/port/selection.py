@@ -72,6 +72,10 @@ def selections(
         )
     if not place or not facts:
         raise _not_parallel(pointed)
+    if word := re.search(r"\b(?:__device__|constexpr|consteval)\b", place[0].text[slice(*place[0].head)]):
+        raise RefusedError(
+            "unsupported", f"a {word[0]} function cannot launch kernels", "port a loop of its caller"
+        )
     finder = _Finder(unit, place[0], facts, findings)
     run = next((run for run, loop in finder.loops.items() if loop is pointed), None)
     if run is None or plan(run, finder.facts) is None or run in finder.refuted:

@@ -434,7 +434,8 @@ def initialiser(node: Node | None, type_: Type, context: Context) -> Expr:
 def _compound_literal(node: Node, context: Context) -> Expr:
     described = node.named_children[0]
     lower = lower_type.described_type if described.type == "type_descriptor" else lower_type.specified_type
-    return initialiser(node.child_by_field_name("value"), lower(described, context), context)
+    made = initialiser(node.child_by_field_name("value"), lower(described, context), context)
+    return replace(made, span=span(node)) if isinstance(made, ir.Aggregate | ir.Sequence) else made
 
 
 def _new(node: Node, context: Context) -> Expr:

@@ -14,7 +14,6 @@ from wattlens.ir.nodes import Symbol
 from wattlens.ir.poly import Atom
 from wattlens.ir.types import LONG, Pointer, Scalar, Type, is_float
 from wattlens.port import c_types
-from wattlens.port.extents.cover import atoms_of
 from wattlens.port.extents.footprint import Check, Extent, Footprint, declared_length
 from wattlens.port.extents.range_code import RangeCode
 from wattlens.port.extract.extraction import Input
@@ -41,7 +40,7 @@ class Slot:
 
 def slots_of(draft: Draft) -> list[Slot]:
     footprint = draft.footprint
-    atoms = _atoms_in_ranges(footprint)
+    atoms = footprint.atoms
     places = [
         one.source
         for atom in atoms
@@ -77,16 +76,6 @@ def slots_of(draft: Draft) -> list[Slot]:
             slots[end].follows, slots[end].gap = start, atom
     pointers = [one for one in footprint.inputs if one.is_array and one.is_result]
     return slots + [Slot(one, LONG, False, is_pointer_result=True) for one in pointers]
-
-
-def _atoms_in_ranges(footprint: Footprint) -> set[Atom]:
-    nodes = [
-        node
-        for extent in footprint.extents.values()
-        for node in (*extent.read, *extent.reread, *extent.written)
-    ]
-    nodes += [node for check in footprint.checks for part in check.parts for node in part]
-    return with_operands(atom for node in nodes for atom in atoms_of(node))
 
 
 def _row_checks(footprint: Footprint) -> Iterator[Check]:

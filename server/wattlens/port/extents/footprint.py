@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from wattlens.analysis.arithmetic import Arithmetic
@@ -16,7 +17,7 @@ from wattlens.ir.poly import ONE, ZERO, Atom, Poly
 from wattlens.ir.types import SIZE_T, Array, Pointer, Struct, Type
 from wattlens.plan.threads import Kernel
 from wattlens.port import c_types
-from wattlens.port.extents.cover import Closed, Cover, UnboundedError, merged, simplified
+from wattlens.port.extents.cover import Closed, Cover, UnboundedError, atoms_of, merged, simplified
 from wattlens.port.extents.data_bounds import DataBounds
 from wattlens.port.extents.reach import Reached, is_varying_load, loop_tests, reached
 from wattlens.port.extents.signs import Signs, mentions
@@ -120,6 +121,13 @@ class Footprint:
         self.checks = [
             self.check(claim) for claim in dict.fromkeys((*claims, *self._premises(), *self._rows(kernels)))
         ]
+
+    @cached_property
+    def atoms(self) -> set[Atom]:
+        """All that the ranges and the checks depend on."""
+        nodes = [node for one in self.extents.values() for node in (*one.read, *one.reread, *one.written)]
+        nodes += [node for check in self.checks for part in check.parts for node in part]
+        return with_operands(atom for node in nodes for atom in atoms_of(node))
 
     def arrays(self, region: Region) -> list[Extent]:
         if region.symbol:

@@ -132,7 +132,11 @@ class Statements(Expressions):
                 f"the static variable in {self.shown(node)}", "declare it outside the function"
             )
         declares = [one for one in node.statements if isinstance(one, ir.Declare)]
-        self.initialisers.update(one.value for one in declares if isinstance(one.value, ir.Aggregate))
+        self.initialisers.update(
+            one.value
+            for one in declares
+            if isinstance(one.value, ir.Aggregate) and not isinstance(one.symbol.type, Pointer)
+        )
         for declare in declares:
             if isinstance(declare.symbol.type, Reference) and declare.value and self.row(declare.value):
                 self.rows.add(declare.symbol)

@@ -25,6 +25,8 @@ typedef struct {
 
 static inline long wattlens_min(long a, long b) { return a < b ? a : b; }
 static inline long wattlens_max(long a, long b) { return a > b ? a : b; }
+/* A macro, so that it takes signed and unsigned values alike. */
+#define wattlens_is_a_size(value) ((value) > 0 ? (value) <= INT_MAX : (long)(value) >= INT_MIN)
 /* A range may be worked out for a loop that never runs, so a divisor may be 0. */
 static inline long wattlens_divide(long a, long b) { return b ? a / b : 0; }
 static inline long wattlens_floor(long a, long b) { return b ? a / b - (a % b && (a < 0) != (b < 0)) : 0; }

@@ -109,6 +109,12 @@ class Host(Code):
             for check in self._program.context.checks
             for line in (f"if (!({check}))", STEP + failure(check))
         ]
+        # The analysis takes a conversion between 64 and 32 bits to keep a size's value.
+        sizes = (one for atom, one in self._footprint.formulas.sizes.items() if atom in self._footprint.atoms)
+        passed = {one.input.name for one in interface.parameters}
+        if wide := [one.name for one in sizes if c_types.size(one.type) > 4 and one.name in passed]:
+            test = " || ".join(f"!wattlens_is_a_size({name})" for name in wide)
+            lines += [f"if ({test})", STEP + failure("each size fits in an int")]
         lines += code.lines(targets)
         for symbol, extent in self._footprint.extents.items():
             lines += self._packing(symbol, extent.rows, code, interface) if extent.rows else []
