@@ -42,8 +42,10 @@ def test_cuda_matches_when_emulated_and_links_for_an_orin(name, tmp_path):
 @each_loop
 def test_opencl_matches_and_has_no_race(name, tmp_path, require_tool):
     port, built = draft(tmp_path, name, "opencl"), tmp_path / "built"
-    assert_passed(checked(port, folder=built, most_iterations=6e3))
-    launcher = (require_tool("oclgrind"), "--data-races", "--uniform-writes", "--check-api")
+    assert_passed(checked(port, folder=built, most_iterations=2e3))
+    # Oclgrind lacks some of what LLVM's optimiser makes, and is slow on large groups.
+    options = ("--build-options", "-cl-opt-disable", "--max-wgsize", "16")
+    launcher = (require_tool("oclgrind"), "--data-races", "--uniform-writes", "--check-api", *options)
     watched = running.run(replace(tools_for("opencl"), launcher=launcher), built)
     assert (watched.status, watched.errors) == (0, "")
     assert "matches" in {one["outcome"] for one in watched.records}

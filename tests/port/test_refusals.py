@@ -149,6 +149,16 @@ void f(int n, float *a) {
 constexpr void f(int n, int *a) {
     for (int i = 0; i < n; i++) a[i] = 0; // port
 }
+== private: G::k
+// C++
+class G {
+    static float k;
+public:
+    static float scaled(float x) { return x * k; }
+};
+void f(int n, float *a) {
+    for (int i = 0; i < n; i++) a[i] = G::scaled(a[i]); // port
+}
 == template: open type T
 // C++
 template <class T> void f(int n, T *a) {

@@ -249,15 +249,17 @@ def test_an_index_beyond_a_stated_length_is_still_copied(run):
     assert run(source, main) == ([8, 1], "")
 
 
-def test_a_triangle_with_a_pitch_runs_when_its_rows_just_fit(run):
+@pytest.mark.parametrize(("column", "last"), [("k", 26), ("(m - 1 - k)", 24)])
+def test_a_triangle_with_a_pitch_runs_when_its_rows_just_fit(run, column, last):
     source = """
         void f(int n, int m, int pitch, int *out) {
             for (int i = 0; i < n; i++) // port
                 for (int j = 0; j < m; j++)
-                    for (int k = j; k < m; k++) out[(i * m + j) * pitch + k] = 1;
+                    for (int k = j; k < m; k++) out[(i * m + j) * pitch + %s] = 1;
         }
     """
-    assert run(source, "int a[27] = {}; f(3, 3, 3, a); SHOW(a[26]); SHOW(tally.launches);") == ([1, 1], "")
+    main = f"int a[27] = {{}}; f(3, 3, 3, a); SHOW(a[{last}]); SHOW(tally.launches);"
+    assert run(source % column, main) == ([1, 1], "")
 
 
 def test_nothing_is_read_for_a_loop_that_does_not_run(run):
@@ -299,7 +301,7 @@ def test_unsigned_values_that_wrap_or_are_huge_keep_their_meaning(run):
     main = """int a[6] = {}, b[6] = {}; f(6, 3, 9, a); SHOW(a[0] + a[2] + a[3]); SHOW(tally.bytes_down);
         f(6, 0, (size_t)-1, b); SHOW(b[5]); SHOW(tally.launches);"""
     shown, said = run(source, main)
-    assert shown == [2, 3 * 4, 1, 1] and "fits in an int" in said
+    assert shown == [2, 3 * 4, 1, 1] and "held in an int" in said
 
 
 def test_an_argument_is_not_the_variable_that_the_callee_changes(run):

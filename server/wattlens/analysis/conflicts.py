@@ -249,6 +249,9 @@ class _Splitter:
                 stride = stride if lead > 0 else -stride
                 common = gcd(*map(int, stride.terms.values()))
                 found.update({stride: None, stride.divide(Poly.of(common))[0]: None})
+                if () in stride.terms and self._starts_an_inner_loop(atom):
+                    # With `k` from `j`, `j * pitch + k` steps by `pitch + 1`, but its rows are `pitch` apart.
+                    found[stride - stride.terms[()]] = None
         # A product of sizes, as between colour planes, is a multiple of each of them.
         products = [
             monomial for stride in (*found, difference) for monomial in stride.terms if len(monomial) > 1
@@ -258,6 +261,12 @@ class _Splitter:
         }
         found.update(dict.fromkeys(map(Poly.of, sorted(factors))))
         return sorted(found, key=lambda stride: max(map(len, stride.terms)))
+
+    def _starts_an_inner_loop(self, counter: Atom) -> bool:
+        rooms = (room for run in self._access.nest for room, _ in run.limits)
+        return any(
+            atom.loops == counter.loops and atom.kind == "counter" for room in rooms for atom in room.atoms
+        )
 
     def _within(self, column: Poly, stride: Poly, *more: Condition) -> bool:
         if (column, stride) not in self._is_within:

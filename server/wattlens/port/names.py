@@ -15,7 +15,7 @@ _RESERVED = re.compile(
     |kernel|global|local|constant|generic|half|pipe|uniform|complex|imaginary|quad|read_only|write_only|read_write
     |uchar|ushort|uint|ulong|(?:u?char|u?short|u?int|u?long|float|double|half|bool)(?:1|2|3|4|8|16)
     |dim3|threadIdx|blockIdx|blockDim|gridDim|warpSize|min|max|I|port
-    |decltype|nullptr|constexpr|noexcept|alignas|static_assert|thread_local""",
+    |(?:and|or|xor|not)_eq|(?:static|dynamic|const|reinterpret)_cast|decltype|nullptr|constexpr|noexcept|alignas|static_assert|thread_local""",
     re.VERBOSE,
 )
 # The functions on reals that every back end has.
@@ -26,7 +26,7 @@ MATH = frozenset(_MATH_NAMES.split())
 # A port may call these, so no variable may hide them.
 _CALLED = MATH | {f"{name}f" for name in MATH} | {"memcpy", "barrier"}
 _LIBRARY_FUNCTIONS = re.compile(
-    r"all|any|fract|degrees|radians|shuffle|upsample|hadd|norm|normf|index|gamma|nan|j0|j1|y0|y1|select|saturate"
+    r"all|any|fract|degrees|radians|shuffle|upsample|hadd|norm|normf|index|gamma|nan|j0|j1|y0|y1|select|saturate|make_[a-z]+[1-4]"
     r"|(?:erfc?inv|erfcx|normcdf(?:inv)?|rcbrt|rhypot|r?norm[34]?d?|lgamma|sincospi|cyl_bessel_i[01]|fdivide|yn|jn)f?"
 )
 _WORD_OR_TEXT = re.compile(

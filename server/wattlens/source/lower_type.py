@@ -16,6 +16,7 @@ from wattlens.ir.types import (
     DOUBLE,
     INT,
     UNRESOLVED,
+    UNSIGNED,
     VOID,
     Array,
     Pointer,
@@ -260,10 +261,30 @@ def named_type(entry: Entry, context: Context, arguments: Sequence[Meaning]) -> 
 
 
 def _enum(node: Node, context: Context) -> Type:
+    name = node.child_by_field_name("name")
+    if name and node.child_by_field_name("body") is None:
+        entries = context.resolver.lookup([context.source(name)], context, ("enum",))
+        if entries and entries[0].body:
+            return _enum(entries[0].node, context.resolver.context_of(entries[0]))
     base = node.child_by_field_name("base") or node.child_by_field_name("underlying_type")
-    type_, name = specified_type(base, context) if base else INT, node.child_by_field_name("name")
+    type_ = (
+        specified_type(base, context)
+        if base
+        else INT
+        if context.cpp or _may_be_negative(node, context)
+        else UNSIGNED
+    )
     spelling = "enum " + ("::".join((*context.namespace, context.source(name))) if name else "")
     return replace(type_, spelling=spelling) if isinstance(type_, Scalar) else type_
+
+
+def _may_be_negative(enum: Node, context: Context) -> bool:
+    """If not, GCC and clang make a C enum unsigned."""
+    body = enum.child_by_field_name("body")
+    values = (item.child_by_field_name("value") for item in body.named_children) if body else ()
+    return body is None or any(
+        (constant_value(lower_expression.expression(value, context)) or 0) < 0 for value in values if value
+    )
 
 
 def _sized(words: list[str]) -> Type:

@@ -53,7 +53,7 @@ def needed(
         names = (
             (*one.namespace, one.name)
             for one in outline.entries
-            if one.kind == "variable" and not one.in_class
+            if one.kind == "variable" and not unit.resolver.class_of(one)
         )
         return [globals_[name] for name in names if name in globals_]
 
@@ -69,6 +69,8 @@ def needed(
                 by_name.setdefault(
                     "operator" if entry.name.startswith("operator") else entry.name, []
                 ).append(outline)
+        if outline.text.startswith("using") and not outline.entries:
+            by_name.setdefault(re.findall(r"\w+", outline.text)[-1], []).append(outline)
     found = {outline for outline in outlines if outline.text.startswith("using namespace")}
     pending = [*words, "operator"]
     while pending:

@@ -37,16 +37,18 @@ static void *check_rows(void *data, long bytes, long row_bytes)
 _CPP_HELPERS = """
 template <class V> void check_vector(const V &vector, void *data, long count)
 {
-    auto *first = (typename V::value_type *)data;
-    data ? new ((void *)&vector) V(first, first + count) : new ((void *)&vector) V(count);
+    auto *first = (typename V::value_type *)(data ? data : calloc(count + 1, sizeof(typename V::value_type)));
+    new ((void *)&vector) V(first, first + count);
 }
 template <class V> void check_table(const V &table, void *data, long bytes, long row_bytes, bool is_back)
 {
     V &rows = is_back ? const_cast<V &>(table) : *new ((void *)&table) V(bytes / row_bytes);
     for (size_t row = 0; row < rows.size(); row++) {
         char *place = (char *)data + row * row_bytes;
-        rows[row].resize(row_bytes / sizeof rows[row][0]);
-        is_back ? memcpy(place, rows[row].data(), row_bytes) : memcpy(rows[row].data(), place, row_bytes);
+        if (is_back)
+            memcpy(place, rows[row].data(), row_bytes);
+        else
+            check_vector(rows[row], place, row_bytes / sizeof rows[row][0]);
     }
 }
 template <class S> void check_span(const S &span, void *data, long count)

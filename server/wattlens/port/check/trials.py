@@ -224,7 +224,14 @@ class Trials:
 
     def _recipe(self, slot: Slot, sizes: Mapping[str, int], size: int, style: int) -> Recipe:
         name = slot.gap.name if slot.gap else slot.input.name
-        reals = _REALS[style % len(_REALS)]
+        near = [
+            pair
+            for value in self._tested[:2]
+            if slot.is_array
+            for pair in ((value - 1, value + 1), (value, value))
+        ]
+        kinds = [*_REALS[:3], *near, *_REALS[3:]]
+        reals = kinds[style % len(kinds)]
         if name in sizes and not slot.is_pointer_result:
             return Recipe(0, 0, sizes[name], sizes[name])
         if name in self._offsets:

@@ -59,7 +59,7 @@ def call(node: ir.Call, caller: Expressions) -> str:
         text := modelled_call(node, caller.module, caller.argument) or _in_place(node, function, caller)
     ):
         return text
-    helper = helper_for(function, caller.module)
+    helper = helper_for(function, node.arguments, caller.module)
     return f"{helper.name}({', '.join(map(ungrouped, _arguments(node, helper, caller)))})"
 
 
@@ -99,10 +99,6 @@ def _arguments(node: ir.Call, helper: Helper, caller: Expressions) -> list[str]:
                 if path.root is symbol
             ]
         elif isinstance(symbol.type, Reference) and symbol not in helper.by_value:
-            if not can_bind(symbol.type, argument):
-                raise not_portable(
-                    f"passing {caller.shown(argument)} by reference", "put it in a variable first"
-                )
             texts.append(caller.address(argument))
         else:
             texts.append(_default(argument, node, caller) or caller.argument(argument))
@@ -163,7 +159,7 @@ def construction(node: ir.Aggregate | ir.Sequence, caller: Expressions) -> str |
         made = node.statements[1].expression if isinstance(node.statements[1], ir.Evaluate) else None
         if not isinstance(made, ir.Call) or not made.function or not _is_for(made, node.result):
             return None
-        helper, parameters = helper_for(made.function, module), made.function.parameters[1:]
+        helper, parameters = helper_for(made.function, made.arguments, module), made.function.parameters[1:]
         if helper.scope.parameters or any(
             isinstance(one.type, Reference) and one not in helper.by_value for one in parameters
         ):
@@ -185,7 +181,14 @@ def _is_for(constructor: ir.Call, made: Expr) -> bool:
 
 
 def can_bind(reference: Reference, value: Expr) -> bool:
-    return isinstance(value, ir.Name | ir.Member | ir.Index) and same_layout(value.type, reference.to)
+    """Whether a value is a place that has an address, and not a temporary."""
+    whole = value
+    while isinstance(whole, ir.Member):
+        whole = whole.base
+    is_place = isinstance(whole, ir.Name | ir.Index) or (
+        isinstance(whole, ir.Conditional) and not reference.const
+    )
+    return is_place and same_layout(value.type, reference.to)
 
 
 def is_copied(symbol: Symbol, function: Function) -> bool:

@@ -180,8 +180,17 @@ class Expressions(Rewriter):
         path = self.path(place)
         if path and path.steps[-1:] == (THROUGH,):
             return self.scope.use(path.parent)
+        if isinstance(place, ir.Conditional):
+            return f"({self.operand(place.condition)} ? {self.address(place.then)} : {self.address(place.otherwise)})"
+        if isinstance(place, ir.Call | ir.Sequence | ir.Aggregate):
+            return self._temporary(place)
         self._note_written(place)
         return address(self.render(place))
+
+    def _temporary(self, value: Expr) -> str:
+        """The address of a value that has none, as in `(a - b).length()`. Its statement declares a place for it."""
+        name = self.scope.temporaries[value] = self.scope.name_for(value, "temporary")
+        return f"({name} = {self.argument(value)}, &{name})"
 
     def argument(self, node: Expr, wanted: Type | None = None) -> str:
         text = ungrouped(self.render(node))

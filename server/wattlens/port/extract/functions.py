@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
 
 from wattlens.ir import nodes as ir
-from wattlens.ir.nodes import Function, Symbol
+from wattlens.ir.nodes import Expr, Function, Symbol
 from wattlens.ir.types import AUTO, VOID, Pointer, Reference, Type, decayed, referent
 from wattlens.port import c_types
-from wattlens.port.extract.calls import Helper, is_constructor, is_copied, is_taken_apart
+from wattlens.port.extract.calls import Helper, can_bind, is_constructor, is_copied, is_taken_apart
 from wattlens.port.extract.expressions import local_name
 from wattlens.port.extract.initial import has_defaults, initialiser
 from wattlens.port.extract.module import Module, not_portable
@@ -16,21 +16,39 @@ from wattlens.port.extract.scope import Scope
 from wattlens.port.extract.statements import Statements, own_names
 from wattlens.port.text import STEP, listed
 
-_helpers: WeakKeyDictionary[Module, dict[Function, Helper | None]] = WeakKeyDictionary()
+_OPERATORS = {
+    "+": "plus",
+    "-": "minus",
+    "*": "times",
+    "/": "over",
+    "=": "equal",
+    "[": "at",
+    "(": "call",
+    "<": "below",
+}
 
 
-def helper_for(function: Function, module: Module) -> Helper:
-    known = _helpers.setdefault(module, {})
-    if function not in known:
-        known[function] = None
-        known[function] = _written(function, module)
-    helper = known[function]
+def helper_for(function: Function, arguments: Sequence[Expr], module: Module) -> Helper:
+    """A reference to a temporary becomes a copy, as nothing else can change that."""
+    given = zip(function.parameters, arguments, strict=False)
+    copied = frozenset(
+        symbol
+        for symbol, argument in given
+        if isinstance(symbol.type, Reference)
+        and not is_taken_apart(symbol.type)
+        and (is_copied(symbol, function) or not can_bind(symbol.type, argument))
+    )
+    known = module.translated
+    if (function, copied) not in known:
+        known[function, copied] = None
+        known[function, copied] = _written(function, copied, module)
+    helper = known[function, copied]
     if helper is None:
         raise not_portable(f"{function.name}, which calls itself,", "write it as a loop")
     return helper
 
 
-def _written(function: Function, module: Module) -> Helper:
+def _written(function: Function, copied: frozenset[Symbol], module: Module) -> Helper:
     if function.name == "lambda":
         raise not_portable("a lambda", "make it a function")
     whole = [symbol for symbol in function.parameters if not is_taken_apart(symbol.type)]
@@ -41,7 +59,7 @@ def _written(function: Function, module: Module) -> Helper:
     scope = Scope(module, is_outside, own_names(function.body) | set(map(local_name, whole)), is_helper=True)
     returns = _returns(function)
     writer = Statements(module.text_of(function), scope, returns)
-    writer.by_value.update(symbol for symbol in whole if is_copied(symbol, function))
+    writer.by_value.update(copied)
     writer.note_jumps(function.body)
     _body(function, writer)
     if scope.swapped:
@@ -57,14 +75,23 @@ def _written(function: Function, module: Module) -> Helper:
     parameters += [
         scope.declaration(path) for path in scope.parameters if path.root not in function.parameters
     ]
-    name = module.names.for_function(
-        function.name.split("operator")[0] + "operator" * ("operator" in function.name)
-    )
+    name = module.names.for_function(_in_words(function))
     opening = f"static {module.declaration(_as_pointer(returns), name, f'what {function.name} returns')}("
-    module.helpers[function] = "\n".join(
+    module.helpers[function, copied] = "\n".join(
         filter(None, (listed(opening, parameters or ["void"], ")"), "{", body, "}"))
     )
     return Helper(name, function, scope, writer.by_value)
+
+
+def _in_words(function: Function) -> str:
+    owner, is_operator, signs = function.name.partition("operator")
+    if is_constructor(function):
+        return f"{function.name.rpartition('::')[2]}_init"
+    return (
+        owner + "_".join(_OPERATORS.get(sign, sign) for sign in signs)
+        if is_operator and not signs.isidentifier()
+        else function.name
+    )
 
 
 def _body(function: Function, writer: Statements) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from wattlens.ir.nodes import Function
 from wattlens.ir.types import Pointer, Scalar, Struct, Type, Unresolved, Void, has_length
@@ -13,6 +14,9 @@ from wattlens.port.result import RefusedError
 from wattlens.port.text import STEP, Text
 from wattlens.source.outline import Entry, Outline
 from wattlens.source.unit import Unit
+
+if TYPE_CHECKING:
+    from wattlens.port.extract.calls import Helper
 
 
 class Module:
@@ -25,6 +29,8 @@ class Module:
         self.typedefs: dict[str, str] = {}
         self.helpers: dict[object, str] = {}
         """Definitions, callees first."""
+        self.translated: dict[object, Helper | None] = {}
+        """None while one is being written."""
         self.copied: dict[Outline, Unit] = {}
         """The user's code that was read."""
         self.checks_bounds = False

@@ -13,7 +13,7 @@ from wattlens.port.macros import table_of
 from wattlens.port.result import RefusedError
 from wattlens.port.selection import Selection
 from wattlens.source.lexer import IDENTIFIER
-from wattlens.source.outline import Outline
+from wattlens.source.outline import Entry, Outline
 from wattlens.source.preprocessor import Expanded
 from wattlens.source.unit import Unit
 
@@ -98,6 +98,14 @@ def require_nameable(path: Path, selection: Selection) -> None:
             f"a function that it calls uses {symbol.name}, which cannot be named where the loop is",
             "declare it above the loop's function under a name of its own, or pass it as an argument",
         )
+    for entry in selection.unit.resolver.named(symbol.name) if is_foreign else ():
+        is_meant = entry.in_class and symbol.linkage.endswith("::".join((*entry.namespace, entry.name)))
+        if (
+            is_meant
+            and not _is_public(entry)
+            and getattr(_own_class(selection), "name", "") != entry.namespace[-1]
+        ):
+            raise _private(path, entry.namespace[-1], selection)
     for field in path.prefixes[1:]:
         holder = field.parent.type
         if (
@@ -105,11 +113,26 @@ def require_nameable(path: Path, selection: Selection) -> None:
             and field.steps[-1] in holder.hidden
             and not _may_see(holder, selection)
         ):
-            raise RefusedError(
-                "private",
-                f"the port must be given {field.spelled}, which {holder.name} keeps private",
-                f"make {selection.function.name} a friend or a method of {holder.name}, or use plain pointers",
-            )
+            raise _private(field, holder.name, selection)
+
+
+def _private(path: Path, owner: str, selection: Selection) -> RefusedError:
+    return RefusedError(
+        "private",
+        f"the port must be given {path.spelled}, which {owner} keeps private",
+        f"make {selection.function.name} a friend or a method of {owner}, or use plain pointers",
+    )
+
+
+def _is_public(member: Entry) -> bool:
+    body = member.node.parent
+    earlier = [one for one in body.named_children if one.start_byte < member.node.start_byte] if body else []
+    labels = [member.outline.source(one) for one in earlier if one.type == "access_specifier"]
+    return (
+        labels[-1] == "public"
+        if labels
+        else not (body and body.parent and body.parent.type == "class_specifier")
+    )
 
 
 def _own_class(selection: Selection) -> Type | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from wattlens.ir.nodes import Symbol
+from wattlens.ir.nodes import Expr, Node, Symbol
 from wattlens.ir.types import Array, Pointer, Scalar, Struct, Type, Void
 from wattlens.port import c_types
 from wattlens.port.extract.module import Module, unportable
@@ -29,8 +29,17 @@ class Scope:
         self.written: set[Path] = set()
         self.swapped: dict[tuple[Path, Path], None] = {}
         """Vectors that trade their buffers."""
+        self.temporaries: dict[Expr, str] = {}
+        """Variables for values whose address is taken, in the statement that is being written."""
+        self._node_names: dict[Node, str] = {}
         self._used: dict[Path, None] = {}
         self.is_settled = False
+
+    def name_for(self, node: Node, wish: str) -> str:
+        """For a variable that a node needs; the same each time that the node is written."""
+        if node not in self._node_names:
+            self._node_names[node] = self.names.fresh(wish)
+        return self._node_names[node]
 
     def settle(self) -> None:
         """Where a pointer or a struct is used whole, its parts are reached through it."""

@@ -43,12 +43,30 @@ class Statements(Expressions):
         """`sunk` holds arrays from outside that are to be declared in these loop bodies instead."""
         super().__init__(text, scope)
         self._returns, self._sunk = returns, dict(sunk or {})
-        self._counters: dict[Node, str] = {}
         self._jumped_over: set[Node] = set()
 
     def rewrite(self, node: Node) -> str | None:
         if isinstance(node, Expr):
             return super().rewrite(node)
+        if not isinstance(node, ir.Declaration | ir.Evaluate | ir.If | ir.Jump):
+            return self._statement(node)
+        outer, self.scope.temporaries = self.scope.temporaries, {}
+        text = self._statement(node)
+        if text is None and self._takes_the_address_of_a_value(node):
+            text = self.kept(node)
+        own, self.scope.temporaries = self.scope.temporaries, outer
+        if not own:
+            return text
+        if self._starts_a_loop(node):
+            raise not_portable(self.shown(node), "put the temporary in a variable before the loop")
+        declared = " ".join(f"{self.module.declaration(value.type, name)};" for value, name in own.items())
+        return f"{declared} {text}" if isinstance(node, ir.Declaration) else f"{{ {declared} {text} }}"
+
+    def _takes_the_address_of_a_value(self, statement: Stmt) -> bool:
+        nodes = (node for node in ir.walk(statement) if isinstance(node, ir.AddressOf))
+        return any(isinstance(node.operand, ir.Call | ir.Sequence | ir.Aggregate) for node in nodes)
+
+    def _statement(self, node: Stmt) -> str | None:
         written = self.text.expanded(node.span)
         if node in self._sunk:
             indent = self.text.indent(node.span).removesuffix(STEP * (not written.startswith("{")))
@@ -69,6 +87,11 @@ class Statements(Expressions):
                 return REMOVED
             case ir.Evaluate(expression=ir.Call(name="swap" | "vector::swap") as call):
                 return self._swap(call)
+            case ir.Evaluate(expression=ir.Index(base=ir.Call() as call, index=None) as result) if (
+                result.span == call.span
+            ):
+                # A reference that is returned and dropped.
+                return f"{self.render(call)};"
             case ir.Jump(kind="return", value=Expr() as value) if isinstance(self._returns, Reference):
                 return f"return {ungrouped(self.address(value))};"
             case ir.LambdaBody() | ir.Jump(kind="throw"):
@@ -248,14 +271,12 @@ class Statements(Expressions):
         assert isinstance(element, ir.Declare) and holder.value is not None
         first, count = self._elements(holder.value)
         symbol, indent = element.symbol, self.text.indent(node.span)
-        if node not in self._counters:
-            self._counters[node] = self.scope.names.fresh(f"{symbol.name}_index")
         if isinstance(symbol.type, Reference) and not (
             element.value and can_bind(symbol.type, element.value)
         ):
             self.by_value.add(symbol)
         counter, ampersand = (
-            self._counters[node],
+            self.scope.name_for(node, f"{symbol.name}_index"),
             "&" * (isinstance(symbol.type, Reference) and symbol not in self.by_value),
         )
         return "\n".join(

@@ -28,6 +28,8 @@ class Side:
     global_space: str = ""
     """OpenCL's qualifier for pointers into arrays."""
     overloads_math: bool = False
+    maps_members: bool = False
+    """clang tries to map the `f()` of `f().x` in a target region, and fails."""
     atomic_body: Callable[[Combination], list[str]] | None = None
     functions: dict[object, tuple[str, str]] = field(default_factory=dict)
     """Names and definitions, callees first."""
@@ -94,6 +96,8 @@ class Code(Rewriter):
                 )
             case ir.Assign(op="", type=Pointer(), target=target, value=value):
                 return f"{self.render(target)} = {self._converted(value, self.pointers.of(target))}"
+            case ir.Member(type=Scalar()) if self.side.maps_members and (made := _made_by(node)):
+                return self._field_of(made, node)
             case ir.Call(function=ir.Function()):
                 return self._call(node)
             case ir.Call(name=name) if self.side.overloads_math and name[:-1] in MATH and name not in MATH:
@@ -147,6 +151,19 @@ class Code(Rewriter):
         wanted = [callee.variables.get(symbol, frozenset()) for symbol in function.parameters]
         return f"{name}({', '.join(map(self._converted, node.arguments, wanted))})"
 
+    def _field_of(self, made: Expr, field: ir.Member) -> str:
+        side, steps = self.side, ""
+        part: Expr = field
+        while isinstance(part, ir.Member):
+            steps, part = f".{part.name}{steps}", part.base
+        whole = c_types.declaration(made.type, "whole")
+
+        def definition(name: str) -> str:
+            return f"{side.function_prefix}{c_types.declaration(field.type, name)}({whole}) {{ return whole{steps}; }}"
+
+        wish = side.program.name(f"{field.name}_of")
+        return f"{side.function((whole, steps), wish, definition)}({self.render(made)})"
+
     def _is_atomic(self, place: Expr) -> bool:
         targets = self.pointers.around(place) if self._atomic and place not in self._parts else frozenset()
         if None in targets and targets & self._atomic:
@@ -186,6 +203,14 @@ class Code(Rewriter):
             f"{is_needed}{function}({at}, wattlens_part);",
         )
         return "{\n" + "".join(f"{indent}{STEP}{line}\n" for line in lines) + indent + "}"
+
+
+def _made_by(field: ir.Member) -> Expr | None:
+    """The struct that it is a field of, if that is a temporary."""
+    whole = field.base
+    while isinstance(whole, ir.Member):
+        whole = whole.base
+    return None if isinstance(whole, ir.Name | ir.Index) else whole
 
 
 def _is_pointer(statement: ir.Stmt) -> bool:

@@ -114,7 +114,7 @@ class Host(Code):
         passed = {one.input.name for one in interface.parameters}
         if wide := [one.name for one in sizes if c_types.size(one.type) > 4 and one.name in passed]:
             test = " || ".join(f"!wattlens_is_a_size({name})" for name in wide)
-            lines += [f"if ({test})", STEP + failure("each size fits in an int")]
+            lines += [f"if ({test})", STEP + failure(f"{' and '.join(wide)} can be held in an int")]
         lines += code.lines(targets)
         for symbol, extent in self._footprint.extents.items():
             lines += self._packing(symbol, extent.rows, code, interface) if extent.rows else []

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from wattlens.analysis.trace import LoopRun
 from wattlens.ir import flow
 from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Stmt, Symbol
 from wattlens.port.text import STEP, indented, listed
+from wattlens.port.write.code import Side
 from wattlens.port.write.combining import Combination
 from wattlens.port.write.host import Host
 from wattlens.port.write.kernel_code import KernelCode
@@ -18,6 +21,9 @@ _ALL_THREADS = "#pragma omp target teams distribute parallel for"
 
 class OpenMpPrinter(Printer):
     backend = "openmp"
+
+    def gpu_side(self, side: Side) -> Side:
+        return replace(side, maps_members=True)
 
     def atomic_body(self, combination: Combination) -> list[str]:
         if combination.op not in ("min", "max"):
