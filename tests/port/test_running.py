@@ -316,3 +316,37 @@ def test_an_argument_is_not_the_variable_that_the_callee_changes(run):
         }
     """
     assert run(source, "int a[4] = {}; f(4, a); SHOW(a[3]); SHOW(tally.launches > 0);") == ([21, 1], "")
+
+
+def test_what_a_loop_s_test_reads_is_copied_even_if_its_body_never_runs(run):
+    source = """
+        void f(int rows, const int *starts, const int *values, int *sums) {
+            for (int r = 0; r < rows; r++) { // port
+                sums[r] = 0;
+                for (int at = starts[r]; at < starts[r + 1]; at++) sums[r] += values[at];
+            }
+        }
+    """
+    main = """int *starts = new int[4]{0, 2, 2, 2}, *values = new int[2]{3, 4}, sums[3];
+        f(3, starts, values, sums); SHOW(sums[0]); SHOW(sums[2]); SHOW(tally.bytes_up);"""
+    assert run(source, main) == ([7, 0, 6 * 4], "")
+
+
+def test_ranges_that_are_summed_keep_a_part_that_starts_above_its_end(run):
+    source = """
+        void f(int n, int m, int reach, int *out) {
+            for (int z = 0; z < 8; z++) // port
+                for (int x = 0; x < n; x++)
+                    for (int y = 0; y < m; y++) {
+                        int x0 = x - reach, y0 = y - reach, x1 = x + reach, y1 = y + reach;
+                        while (x0 < 0) x0++;
+                        while (y0 < 0) y0++;
+                        while (x1 > n) x1--;
+                        while (y1 > m) y1--;
+                        for (int u = x0; u < x1; u++)
+                            for (int v = y0; v < y1; v++) out[(u * m + v) * 8 + z] = 1;
+                    }
+        }
+    """
+    main = "int *out = new int[72](); f(3, 3, 3, out); SHOW(out[0] + out[71]); SHOW(tally.bytes_down);"
+    assert run(source, main) == ([2, 72 * 4], "")

@@ -17,7 +17,7 @@ from wattlens.analysis.machine import BudgetSpentError, Exit, Machine
 from wattlens.analysis.memory import State, StoreKey, new_version, overlaps
 from wattlens.analysis.pointers import distance
 from wattlens.analysis.regions import Address, Root, may_share
-from wattlens.analysis.trace import LoopRun, Mark, Obstacle, Use, Variable
+from wattlens.analysis.trace import Access, LoopRun, Mark, Obstacle, Use, Variable
 from wattlens.analysis.updates import same
 from wattlens.analysis.values import NO_MARKS, Cell, Value, somewhere_in
 from wattlens.ir import nodes as ir
@@ -195,7 +195,11 @@ def _run_body(machine: Machine, loop: LoopRun, hypothesis: _Hypothesis) -> _Pass
         )
     test: Condition = TRUE
     if node.tests_first and node.condition:
+        first_event = len(machine.events)
         test = trip_count.ordered(run_expression.condition(machine, node.condition), loop)
+        for event in machine.events[first_event:]:
+            if type(event) is Access:
+                event.testing += (loop,)
     after_test = machine.state.branch()
     guard = machine.state.guard = (*machine.state.guard, test)
     run_statement.execute(machine, node.body)

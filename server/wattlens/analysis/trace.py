@@ -90,6 +90,8 @@ class Access:
     nest: tuple[LoopRun, ...]
     weight: float
     """How often it runs for each iteration of the innermost loop."""
+    testing: tuple[LoopRun, ...] = ()
+    """The loops in whose tests it lies, which run once more than their bodies."""
 
 
 @dataclass(slots=True, eq=False)

@@ -61,7 +61,8 @@ def selections(
     """The widest first: the time loop around it and the neighbours that it is priced with, if they pay."""
     pointed = _pointed(findings, line, column)
     place = loop_places(unit).get(key_of(pointed))
-    facts = place and document.study(unit, place[0]).facts
+    # What the document has kept may rest on an earlier reading of the file, with types of its own.
+    facts = place and Document(pure_functions=document.pure_functions).study(unit, place[0]).facts
     if pointed.in_kernel:
         raise RefusedError("in-kernel", "this loop runs on a GPU already", "")
     inside = (loop for loop in findings.loops if pointed.line < loop.line <= pointed.end_line)

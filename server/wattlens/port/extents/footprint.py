@@ -98,7 +98,7 @@ class Footprint:
         self._fillers: dict[Symbol, Access] = {}
         seen: set[object] = set()
         for position, access in enumerate(self.accesses):
-            key = access.place, access.is_write, access.guard, access.nest
+            key = access.place, access.is_write, access.guard, access.nest, access.testing
             if key not in seen and (access.is_write or not _was_written(access, self.accesses[:position])):
                 seen.add(key)
                 self._add(access, self.accesses[:position])
@@ -237,7 +237,9 @@ class Footprint:
                     if end is None:
                         raise UnboundedError
                     ends[is_upper] += end * index.elements
-            return reached(ends[0], ends[1], access.guard, access.nest, self.formulas, self.arithmetic)
+            return reached(
+                ends[0], ends[1], access.guard, access.nest, self.formulas, self.arithmetic, access.testing
+            )
 
         stated = DataBounds(is_data, signs, trusts_types=False)
         has_data = any(stated.has_data(index.value) for index in indexes)
@@ -434,7 +436,11 @@ def _leads_to(first: Access, second: Access) -> bool:
     is_around = (
         first.nest == second.nest[: len(first.nest)] and first.guard == second.guard[: len(first.guard)]
     )
-    return is_around and first.place == second.place
+    return (
+        is_around
+        and first.place == second.place
+        and set(second.testing) & set(first.nest) <= set(first.testing)
+    )
 
 
 def _underivable(name: str, why: str, fix: str) -> RefusedError:

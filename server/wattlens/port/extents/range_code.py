@@ -88,12 +88,12 @@ class RangeCode:
         ends = [
             " + ".join(
                 (*(f"{part}.{end}" for part in parts), *([self._formulas.poly(rest)] * bool(rest.terms)))
-            )
+            ).replace("+ -", "- ")
             for end, rest in (("first", node.low), ("last", node.high))
         ]
         lines = [listed("wattlens_include(", [f"&{target}", *ends], ");")]
         for part, nodes in reversed(list(zip(parts, node.parts, strict=True))):
-            lines = self.gathered([part], [nodes]) + _under(f"if (wattlens_length({part}))", lines)
+            lines = self.gathered([part], [nodes]) + _under(f"if (wattlens_has_values({part}))", lines)
         return lines
 
     def gathered(self, names: list[str], parts: list[list[Cover]]) -> list[str]:
@@ -150,7 +150,7 @@ class RangeCode:
 
 
 def _all_hold_values(ranges: list[str]) -> str:
-    return " && ".join(f"wattlens_length({name})" for name in ranges)
+    return " && ".join(f"wattlens_has_values({name})" for name in ranges)
 
 
 def _under(header: str, lines: list[str]) -> list[str]:

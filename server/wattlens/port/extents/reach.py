@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from wattlens.analysis.arithmetic import Arithmetic
@@ -35,27 +35,38 @@ def is_varying_load(atom: Atom) -> bool:
     return atom.kind == "load" and bool(atom.loops)
 
 
-def loop_tests(run: LoopRun, arithmetic: Arithmetic) -> list[Condition]:
-    """Linear in its counter."""
+def loop_tests(run: LoopRun, arithmetic: Arithmetic, is_in_test: bool = False) -> list[Condition]:
+    """Linear in its counter. Its own test runs once more, and even if the body never does."""
     counter, tests = Poly.of(run.counter), []
     for room, stride in run.limits or ([run.ceiling] if run.ceiling else []):
-        if stride.constant is None or not run.node.tests_first:
-            last = arithmetic.quotient(room, stride, floor=True)
-            tests.append(
-                compare("<=", counter, last if run.node.tests_first else arithmetic.larger(last, ZERO))
-            )
+        always_starts = is_in_test or not run.node.tests_first
+        if stride.constant is None or always_starts:
+            last = arithmetic.quotient(room, stride, floor=True) + int(is_in_test)
+            tests.append(compare("<=", counter, arithmetic.larger(last, ZERO) if always_starts else last))
         else:
             tests.append(compare("<=", counter * stride, room))
     return tests
 
 
 def reached(
-    low: Poly, high: Poly, guard: Guard, nest: Sequence[LoopRun], formulas: Formulas, arithmetic: Arithmetic
+    low: Poly,
+    high: Poly,
+    guard: Guard,
+    nest: Sequence[LoopRun],
+    formulas: Formulas,
+    arithmetic: Arithmetic,
+    testing: Collection[LoopRun] = (),
 ) -> Reached:
-    """Raises UnboundedError."""
+    """`testing` are the loops in whose tests it lies. Raises UnboundedError."""
     if not formulas.knows(low) or not formulas.knows(high):
         raise UnboundedError
-    limits = {run: [one for one in loop_tests(run, arithmetic) if formulas.knows(one)] for run in nest}
+    # A test that reads the same each time may as well run once.
+    moving = [run for run in testing if any(mentions(one, run.counter) for one in (low, high, *guard))]
+    nest = [run for run in nest if run in moving or run not in testing]
+    limits = {
+        run: [one for one in loop_tests(run, arithmetic, run in testing) if formulas.knows(one)]
+        for run in nest
+    }
     used = _used_loops(low, high, nest, limits)
     bounding = (condition_atoms(test) for run in used for test in limits[run])
     loads = list(filter(is_varying_load, with_operands(low.atoms.union(high.atoms, *bounding))))
@@ -72,7 +83,10 @@ def reached(
     if any(run.counter in open_ for run in used):
         raise UnboundedError
     as_written = {
-        Test(">=", room - stride * Poly.of(run.counter)): run for run in nest for room, stride in run.limits
+        Test(">=", room - stride * Poly.of(run.counter)): run
+        for run in nest
+        if run not in testing
+        for room, stride in run.limits
     }
     tests: list[Condition] = []
     is_reached = all(run.limits and run.counter not in open_ and not _can_leave_early(run) for run in nest)

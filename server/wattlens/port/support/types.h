@@ -37,6 +37,9 @@ static inline wattlens_range wattlens_nothing(void)
     return range;
 }
 
+/* For a range that is one term of a sum, and so may start above its end. */
+static inline int wattlens_has_values(wattlens_range range) { return range.first != LONG_MAX; }
+
 static inline long wattlens_length(wattlens_range range)
 {
     return range.first <= range.last ? range.last - range.first + 1 : 0;
@@ -44,8 +47,6 @@ static inline long wattlens_length(wattlens_range range)
 
 static inline void wattlens_include(wattlens_range *range, long first, long last)
 {
-    if (first <= last) {
-        range->first = wattlens_min(range->first, first);
-        range->last = wattlens_max(range->last, last);
-    }
+    range->first = wattlens_min(range->first, first);
+    range->last = wattlens_max(range->last, last);
 }
