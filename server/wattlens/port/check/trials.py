@@ -18,6 +18,7 @@ from wattlens.ir.types import is_float, is_integer
 from wattlens.port import c_types
 from wattlens.port.check.slots import Slot
 from wattlens.port.porting import Draft
+from wattlens.source.lexer import IDENTIFIER
 
 # Primes, so that none is a multiple of a block.
 _SIZES = (70001, 4099, 1031, 263, 131, 67, 37, 19, 13, 7, 5, 3)
@@ -88,6 +89,7 @@ class Trials:
             {one.name for one in in_subscripts},
         )
         self._strides, self._compared = {one.name for one in factors}, {one.name for one in compared}
+        self._compared |= set(IDENTIFIER.findall(" ".join(program.context.conditions)))
         self._pitches = {
             atom.name
             for access in footprint.accesses
@@ -208,6 +210,7 @@ class Trials:
             else:
                 options = [
                     pick((0, 1, 2, 3)) if name in self._in_subscripts else pick((1, 2, 3, 7)),
+                    -int(name in self._in_subscripts),
                     0,
                     1,
                     size // 2,

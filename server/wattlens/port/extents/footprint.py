@@ -8,15 +8,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wattlens.analysis.arithmetic import Arithmetic
-from wattlens.analysis.conflicts import within_stride
 from wattlens.analysis.regions import Place, Region
-from wattlens.analysis.trace import Access, Claim, Premise, Reach, Remark
+from wattlens.analysis.trace import Access, Claim
 from wattlens.ir.conditions import Condition, compare, condition_loops, conjuncts, negate, with_operands
 from wattlens.ir.nodes import Symbol
 from wattlens.ir.poly import ONE, ZERO, Atom, Poly
 from wattlens.ir.types import SIZE_T, Array, Pointer, Struct, Type
 from wattlens.plan.threads import Kernel
 from wattlens.port import c_types
+from wattlens.port.extents.claims import claims_of
 from wattlens.port.extents.cover import Closed, Cover, UnboundedError, atoms_of, merged, simplified
 from wattlens.port.extents.data_bounds import DataBounds
 from wattlens.port.extents.reach import Reached, is_varying_load, loop_tests, reached
@@ -117,10 +117,7 @@ class Footprint:
             extent.bounds = (
                 next((node for node in whole.nodes if isinstance(node, Closed)), None) if whole else None
             )
-        claims = [claim for kernel in kernels for claim in kernel.claims]
-        self.checks = [
-            self.check(claim) for claim in dict.fromkeys((*claims, *self._premises(), *self._rows(kernels)))
-        ]
+        self.checks = [self.check(claim) for claim in claims_of(kernels, self._trace, self.arithmetic)]
 
     @cached_property
     def atoms(self) -> set[Atom]:
@@ -334,39 +331,6 @@ class Footprint:
     def _offset(self, access: Access, extent: Extent) -> Poly:
         indexes, _ = self.indexes(access.place, access.type, extent)
         return sum((index.value * index.elements for index in indexes), ZERO)
-
-    def _premises(self) -> Iterator[Claim]:
-        signs = Signs((), self.arithmetic)
-        for premise in (event for event in self._trace.events if type(event) is Premise):
-            for value, guard, nest in premise.nonnegative:
-                reaches = [Reach(value, guard, nest)]
-                if premise.is_in_test:
-                    counter = nest[-1].counter
-                    reaches = [Reach(signs.at(value, counter, Poly.of(counter) + 1), guard, nest)]
-                    reaches += [Reach(signs.at(value, counter, ZERO), guard, nest[:-1])] * nest[
-                        -1
-                    ].node.tests_first
-                yield from (
-                    Claim((one,), ">=", premise.remark)
-                    for one in reaches
-                    if not one.value.plainly_nonnegative
-                )
-
-    def _rows(self, kernels: Sequence[Kernel]) -> Iterator[Claim]:
-        """The rows of an image must not run into each other."""
-        accesses = [
-            one for kernel in kernels for one in kernel.root.accesses if one.place.region.pitch is not None
-        ]
-        for write in (one for one in accesses if one.is_write):
-            region = write.place.region
-            assert region.pitch is not None
-            size = c_types.size(region.units[region.rows])
-            remark = Remark(
-                "row-in-bounds", f"each row of {region.name} fits within its stride, {region.pitch!r} bytes"
-            )
-            for other in (one for one in accesses if one.place.region is region):
-                columns = [(one, one.place.subscripts[region.rows] * size) for one in (write, other)]
-                yield from within_stride(remark, region.pitch - (size - 1), *columns)
 
     def check(self, claim: Claim) -> Check:
         parts = []

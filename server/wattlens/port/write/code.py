@@ -27,7 +27,8 @@ class Side:
     function_prefix: str = "static "
     global_space: str = ""
     """OpenCL's qualifier for pointers into arrays."""
-    overloads_math: bool = False
+    is_opencl: bool = False
+    """Its maths functions are overloaded, and its `?` cannot test a real."""
     maps_members: bool = False
     """clang tries to map the `f()` of `f().x` in a target region, and fails."""
     atomic_body: Callable[[Combination], list[str]] | None = None
@@ -100,8 +101,10 @@ class Code(Rewriter):
                 return self._field_of(made, node)
             case ir.Call(function=ir.Function()):
                 return self._call(node)
-            case ir.Call(name=name) if self.side.overloads_math and name[:-1] in MATH and name not in MATH:
+            case ir.Call(name=name) if self.side.is_opencl and name[:-1] in MATH and name not in MATH:
                 return f"{name[:-1]}({', '.join(map(self.render, node.arguments))})"
+            case ir.Conditional(_, _, test, then, otherwise) if self.side.is_opencl and is_float(test.type):
+                return f"({self.operand(test)} != 0 ? {self.operand(then)} : {self.operand(otherwise)})"
             case ir.Jump(value=Expr(type=Pointer() | Array()) as value):
                 return f"return {self._converted(value, self.pointers.returned)};"
             case ir.Evaluate(expression=expression) if self._atomic and node not in self._parts:

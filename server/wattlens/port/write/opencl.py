@@ -34,7 +34,7 @@ class OpenClPrinter(GridPrinter):
     shared_space = "__local "
 
     def gpu_side(self, side: Side) -> Side:
-        return replace(side, global_space="__global ", overloads_math=True)
+        return replace(side, global_space="__global ", is_opencl=True)
 
     def along(self, axis: str) -> tuple[str, str]:
         return f"get_global_id({AXES.index(axis)})", f"get_global_size({AXES.index(axis)})"
