@@ -178,3 +178,16 @@ def test_a_cuda_file_with_short_vectors_is_ported_and_checked(tmp_path):
         }
     """
     assert checked(drafted(tmp_path, source, name="points.cu")).outcome == "passed"
+
+
+def test_a_sum_that_one_thread_keeps_in_order_gets_no_wider_tolerance(tmp_path):
+    source = """
+        void f(int n, const float *a, float *sums) {
+            for (int i = 0; i < n; i++) { // port
+                float sum = 0;
+                for (int j = 0; j < n; j++) sum += a[i * n + j];
+                sums[i] = sum;
+            }
+        }
+    """
+    assert {case.tolerance for case in checked(drafted(tmp_path, source)).matched} == {1e-4}

@@ -49,6 +49,7 @@ class Draft:
     selection: Selection
     extraction: Extraction
     program: Program
+    kernels: list[Kernel]
     footprint: Footprint
     interface: Interface
 
@@ -138,7 +139,7 @@ def _draft(
         link,
         (*notes.notes(selection, footprint, backend, name, device), *narrowed),
     )
-    return Draft(port, selection, extraction, program, footprint, printer.interface)
+    return Draft(port, selection, extraction, program, kernels, footprint, printer.interface)
 
 
 def _analysed(selection: Selection, extraction: Extraction) -> tuple[Program, list[Kernel], Footprint]:

@@ -133,7 +133,7 @@ class Trials:
             if isinstance(part, ir.Assign)
         )
         self._largest = min((limits(one)[1] - 8 for one in steps if is_integer(one)), default=max(_SIZES))
-        self._is_reordered = any(program.facts.judgement(run).reduced for run in program.runs)
+        self._is_reordered = any(kernel.reduced for kernel in draft.kernels)
 
     def _loaded_from(self, atoms: set[Atom]) -> set[str]:
         sources = (atom.definition.source for atom in atoms if isinstance(atom.definition, Function))
@@ -249,6 +249,7 @@ class Trials:
                 ),
                 default=size,
             )
+            bound = min([bound, *(one.length for one in self._slots if one.is_assumed and one.length > 0)])
             is_byte = c_types.size(slot.element) == 1 and getattr(slot.element, "signed", True) is False
             return Recipe(
                 *reals,
