@@ -24,12 +24,13 @@ interface Proposal {
 
 export class Porter implements vscode.Disposable {
   // Unlike a notification, it stays, keeps its lines and can be copied from.
-  private readonly reports = vscode.window.createOutputChannel("wattlens Ports", "plaintext");
+  // Made on first use, so that the Output view starts with the log alone.
+  private reports: vscode.OutputChannel | undefined;
 
   constructor(private readonly server: Server) {}
 
   dispose(): void {
-    this.reports.dispose();
+    this.reports?.dispose();
   }
 
   async portAtCursor(backend: string): Promise<void> {
@@ -64,6 +65,7 @@ export class Porter implements vscode.Disposable {
     if (!(await vscode.workspace.applyEdit(edit, { isRefactoring: true }))) return;
     // Undo acts on the editor that has the focus, which the preview took.
     await vscode.window.showTextDocument(source);
+    this.reports ??= vscode.window.createOutputChannel("wattlens Ports", "plaintext");
     this.reports.replace(`${proposal.report.join("\n")}\n`);
     this.reports.show(true);
   }
