@@ -126,6 +126,35 @@ class ExistingPort:
 
 
 @dataclass(frozen=True)
+class Features:
+    """What a loop and its callees did over all its entries. docs/profiling.md defines each."""
+
+    instructions: int
+    ilp: float
+    cold_references: int
+    single_precision_ops: int
+    double_precision_ops: int
+    integer_ops: int
+    control_ops: int
+    memory_ops: int
+    division_ops: int
+    zero_stride_accesses: int
+    branch_divergence: float
+    same_page_blocks: int
+    data_reuse: float
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One combination of sizes that a nest ran at."""
+
+    sizes: Mapping[str, int]
+    entries: int
+    share: float
+    """Of all the nest's work."""
+
+
+@dataclass(frozen=True)
 class Loop:
     line: int
     column: int

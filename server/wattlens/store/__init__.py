@@ -1,0 +1,1 @@
+"""What runs of the user's program have shown, kept in `.wattlens/`."""

@@ -1,0 +1,1 @@
+"""Builds and runs the user's program, to see where its time goes and what its loops do."""
