@@ -1,0 +1,111 @@
+"""Runs compilers and the user's program, each in a process group that ends with it."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wattlens.errors import InputError
+
+# The sampler and the probes' runtime answer it by writing what they have and ending. Programs seldom handle it.
+WRAP_UP_SIGNAL = signal.SIGXCPU
+_WRAP_UP_S = 3.0
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start the user's program."""
+
+    command: tuple[str, ...]
+    folder: Path
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """Added to this process's own."""
+    input: Path | None = None
+    time_limit_s: float | None = None
+    output: Path | None = None
+    """Takes both its streams. Without one they go to standard error."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    """Negative for a signal."""
+    wall_s: float
+    has_timed_out: bool = False
+
+    @property
+    def fault(self) -> str | None:
+        """Why the run is partial."""
+        if self.has_timed_out:
+            return "it hit the time limit"
+        return f"it crashed ({signal.strsignal(-self.status)})" if self.status < 0 else None
+
+
+def run_program(launch: Launch) -> Ending:
+    with ExitStack() as files:
+        started = time.monotonic()
+        process = _start(
+            launch.command,
+            launch.folder,
+            launch.environment,
+            files.enter_context(launch.input.open("rb")).fileno() if launch.input else subprocess.DEVNULL,
+            files.enter_context(launch.output.open("ab")).fileno()
+            if launch.output
+            else sys.__stderr__.fileno(),  # type: ignore[union-attr]
+        )
+        try:
+            return Ending(process.wait(launch.time_limit_s), time.monotonic() - started)
+        except subprocess.TimeoutExpired:
+            wall_s = time.monotonic() - started
+            _signal_group(process, WRAP_UP_SIGNAL)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_WRAP_UP_S)
+            return Ending(-WRAP_UP_SIGNAL, wall_s, has_timed_out=True)
+        finally:
+            _end_group(process)
+
+
+def run_tool(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str] | None = None
+) -> tuple[int, str]:
+    """Its status, and all that it printed."""
+    process = _start(command, folder, environment or {}, subprocess.DEVNULL, subprocess.PIPE)
+    try:
+        printed = process.communicate()[0]
+        return process.returncode, printed.decode(errors="replace")
+    finally:
+        _end_group(process)
+
+
+def _start(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], stdin: int, stdout: int
+) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            command,
+            cwd=folder,
+            env={**os.environ, "PWD": str(folder), **environment},
+            stdin=stdin,
+            stdout=stdout,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise InputError(f"{command[0]} cannot be run: {error.strerror}") from error
+
+
+def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, number)
+
+
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    _signal_group(process, signal.SIGKILL)
+    process.wait()
