@@ -56,7 +56,7 @@ def _folded(number: str) -> str:
 def edits(selection: Selection, interface: Interface, extraction: Extraction) -> tuple[Replacement, ...]:
     source_map = selection.unit.expanded.map
     text, code = source_map.original, blank_comments(source_map.original)[0]
-    first, last = _written_range(selection, code)
+    first, last = _statements_range(selection, code)
     _require_addresses(selection, interface, code)
     start = _start_of_pragmas(code, first)
     line_start = text.rfind("\n", 0, first) + 1
@@ -89,7 +89,14 @@ def edits(selection: Selection, interface: Interface, extraction: Extraction) ->
     )
 
 
-def _written_range(selection: Selection, code: str) -> tuple[int, int]:
+def written_range(selection: Selection) -> tuple[int, int]:
+    """Of the loops and their pragmas, in the saved text."""
+    code = blank_comments(selection.unit.expanded.map.original)[0]
+    first, last = _statements_range(selection, code)
+    return _start_of_pragmas(code, first), last
+
+
+def _statements_range(selection: Selection, code: str) -> tuple[int, int]:
     unit, start = selection.unit, selection.definition.start
     span = selection.statements[0].span[0], selection.statements[-1].span[1]
     first, last = unit.original_range(start, span)

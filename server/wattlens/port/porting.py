@@ -21,7 +21,7 @@ from wattlens.port.extents.footprint import Footprint
 from wattlens.port.extract.extraction import Extraction, extract
 from wattlens.port.program import Program
 from wattlens.port.reshape import count_threads, reshaped
-from wattlens.port.result import BACKEND_NAMES, Backend, NewFile, Port, RefusedError
+from wattlens.port.result import BACKEND_NAMES, BACKENDS, Backend, NewFile, Port, RefusedError
 from wattlens.port.selection import Selection, selections
 from wattlens.port.write.cuda import CudaPrinter
 from wattlens.port.write.interface import Interface
@@ -52,6 +52,8 @@ class Draft:
     kernels: list[Kernel]
     footprint: Footprint
     interface: Interface
+    setup: list[str]
+    """The host function up to its copies, which is alike on all back ends. It leaves the ranges in `port`."""
 
 
 def write_port(
@@ -82,15 +84,11 @@ def draft_port(
     only: bool = False,
 ) -> Draft:
     """With `only`, neither the loop around it nor its neighbours are ported with it."""
-    findings = advisor.analyze(path, settings, text, language, (line, line))
-    if not any(loop.line == line for loop in findings.loops):
-        findings = advisor.analyze(path, settings, text, language)
-    if advisor.last_unit is None:
-        raise InputError(findings.problems[0].message)
+    choices = _selections(advisor, path, settings, line, column, text, language, only)
     device = load_device(settings.device)
     narrowed: list[Note] = []
     refusal: RefusedError | None = None
-    for selection in selections(advisor.last_unit, advisor.document(path), findings, line, column, only):
+    for selection in choices:
         try:
             return _draft(selection, advisor, path, backend, device, narrowed)
         except RefusedError as error:
@@ -104,6 +102,43 @@ def draft_port(
             ]
     assert refusal is not None
     raise refusal
+
+
+def every_draft(
+    advisor: Advisor, path: Path, settings: Settings, line: int, column: int | None
+) -> list[Draft]:
+    """One for each set of loops that a port of this loop may replace, the widest first. Raises as `write_port`."""
+    choices = _selections(advisor, path, settings, line, column)
+    device = load_device(settings.device)
+    drafts, refusals = [], []
+    for selection in choices:
+        for backend in BACKENDS:
+            try:
+                drafts.append(_draft(selection, advisor, path, backend, device, []))
+                break
+            except RefusedError as refusal:
+                refusals.append(refusal)
+    if not drafts:
+        raise refusals[-len(BACKENDS)]
+    return drafts
+
+
+def _selections(
+    advisor: Advisor,
+    path: Path,
+    settings: Settings,
+    line: int,
+    column: int | None,
+    text: str | None = None,
+    language: Language | None = None,
+    only: bool = False,
+) -> Iterator[Selection]:
+    findings = advisor.analyze(path, settings, text, language, (line, line))
+    if not any(loop.line == line for loop in findings.loops):
+        findings = advisor.analyze(path, settings, text, language)
+    if advisor.last_unit is None:
+        raise InputError(findings.problems[0].message)
+    return selections(advisor.last_unit, advisor.document(path), findings, line, column, only)
 
 
 def _draft(
@@ -139,7 +174,7 @@ def _draft(
         link,
         (*notes.notes(selection, footprint, backend, name, device), *narrowed),
     )
-    return Draft(port, selection, extraction, program, kernels, footprint, printer.interface)
+    return Draft(port, selection, extraction, program, kernels, footprint, printer.interface, printer.setup)
 
 
 def _analysed(selection: Selection, extraction: Extraction) -> tuple[Program, list[Kernel], Footprint]:

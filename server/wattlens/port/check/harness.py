@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 from wattlens.port.check import subject
+from wattlens.port.check.replay import captured_integers
 from wattlens.port.check.slots import Slot, layout_source, slots_of
 from wattlens.port.check.trials import Trial, Trials
 from wattlens.port.porting import Draft
+from wattlens.store.captures import Capture
 
-TRIALS_FILE = "trials.txt"
+TRIALS_FILE, CAPTURE_FILE = "trials.txt", "inputs.capture"
+RUNTIME_SOURCES = ("driver.c", "replay.c")
 MOST_ITERATIONS = 3e6
 
 
@@ -23,14 +26,25 @@ class Harness:
     """Those that hold the user's code."""
     slots: list[Slot]
     trials: list[Trial]
+    capture: Capture | None = None
+    """The last trial replays it, from CAPTURE_FILE."""
 
 
-def harness(draft: Draft, sizes: Mapping[str, int], most_iterations: float = MOST_ITERATIONS) -> Harness:
+def harness(
+    draft: Draft,
+    sizes: Mapping[str, int],
+    most_iterations: float = MOST_ITERATIONS,
+    capture: Capture | None = None,
+) -> Harness:
     slots = slots_of(draft)
-    trials = Trials(draft, slots, sizes, most_iterations).all()
+    maker = Trials(draft, slots, sizes, most_iterations)
+    trials = maker.all()
+    if capture:
+        trials.append(maker.captured(trials[-1].case + 1, captured_integers(capture, slots)))
     subjects = subject.sources(draft, slots)
     package = files("wattlens.port")
-    shipped = {name: package / "check" / "runtime" / name for name in ("driver.c", "harness.h")}
+    names = (*RUNTIME_SOURCES, "harness.h", "capture_format.h")
+    shipped = {name: package / "check" / "runtime" / name for name in names}
     shipped["emulation/cuda_runtime.h"] = package / "check" / "runtime" / "emulation" / "cuda_runtime.h"
     shipped["types.h"] = package / "support" / "types.h"
     texts = {
@@ -40,4 +54,4 @@ def harness(draft: Draft, sizes: Mapping[str, int], most_iterations: float = MOS
         "layout.c": layout_source(draft, slots),
         TRIALS_FILE: "".join(f"{trial.line()}\n" for trial in trials),
     }
-    return Harness(texts, tuple(subjects), slots, trials)
+    return Harness(texts, tuple(subjects), slots, trials, capture)

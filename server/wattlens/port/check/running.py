@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wattlens.port import saving
-from wattlens.port.check.harness import TRIALS_FILE, Harness
+from wattlens.port.check.harness import CAPTURE_FILE, RUNTIME_SOURCES, TRIALS_FILE, Harness
 from wattlens.port.check.toolchains import EXACT, Toolchain, compiler
 from wattlens.port.porting import Draft
 
@@ -59,14 +60,15 @@ def build(harness: Harness, draft: Draft, tools: Toolchain, folder: Path) -> Non
     for name, text in texts.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
+    if harness.capture:
+        shutil.copy(harness.capture.path, folder / CAPTURE_FILE)
     uses_opencv = any("opencv2/" in harness.files[name] for name in harness.subjects)
     includes = [f"-I{path}" for path in draft.selection.unit.flags.include_dirs]
     includes += _package_flags("--cflags") or ["-I/usr/include/opencv4"] if uses_opencv else []
     steps = [(True, [*tools.compile, "-c", "emulated.cpp" if tools.is_emulated else port, "-o", "port.o"])]
     steps += [(True, [*tools.also_compile, "-c", port, "-o", "real.o"])] * bool(tools.also_compile)
-    steps += [
-        (False, [compiler(cpp=False), "-std=gnu11", *EXACT, "-c", name]) for name in ("driver.c", "layout.c")
-    ]
+    own = (*RUNTIME_SOURCES, "layout.c")
+    steps += [(False, [compiler(cpp=False), "-std=gnu11", *EXACT, "-c", name]) for name in own]
     for name in harness.subjects:
         is_cpp = name.endswith(".cpp")
         standard = "-std=gnu++20" if "<span>" in harness.files[name] else "-std=gnu++17"
@@ -75,12 +77,7 @@ def build(harness: Harness, draft: Draft, tools: Toolchain, folder: Path) -> Non
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda step: _run_step(step[1], folder, step[0]), steps))
     has_cpp = any(name.endswith(".cpp") for name in harness.subjects)
-    objects = [
-        "port.o",
-        "driver.o",
-        "layout.o",
-        *(f"{name.partition('.')[0]}.o" for name in harness.subjects),
-    ]
+    objects = ["port.o", *(f"{name.partition('.')[0]}.o" for name in (*own, *harness.subjects))]
     libraries = [*tools.libraries, *["-lstdc++"] * has_cpp, "-lm"]
     libraries += [*_package_flags("--libs-only-L"), "-lopencv_core"] if uses_opencv else []
     dropping = ["-Xlinker", "-dead_strip" if sys.platform == "darwin" else "--gc-sections"]
@@ -155,7 +152,7 @@ def run(tools: Toolchain, folder: Path) -> Run:
     status: int | None
     try:
         done = subprocess.run(
-            [*tools.launcher, "./check", TRIALS_FILE, results.name],
+            [*tools.launcher, "./check", TRIALS_FILE, results.name, CAPTURE_FILE],
             cwd=folder,
             env={**os.environ, **tools.environment},
             stdin=subprocess.DEVNULL,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class Slot:
     is_written: bool = False
     length: int = 0
     """As `check_slot` has it."""
+    is_copied: bool = False
     follows: int = -1
     gap: Atom | None = None
     is_pointer_result: bool = False
@@ -62,12 +64,12 @@ def slots_of(draft: Draft) -> list[Slot]:
                 extent.is_indexed_by_data,
                 extent.is_written,
             )
-            is_copied = (
+            slot.is_copied = (
                 not isinstance(one.path.type, Pointer) or one.path.container == "span" or bool(extent.rows)
             )
             slot.length = (declared_length(one) or 0) * row * (
-                is_copied or extent.is_indexed_by_data
-            ) or -is_copied
+                slot.is_copied or extent.is_indexed_by_data
+            ) or -slot.is_copied
         slots.append(slot)
     limits = (room for run in draft.program.runs for room, _ in run.limits)
     for atom in with_operands(atom for room in limits for atom in room.atoms):
@@ -118,6 +120,21 @@ def _kind(number: Scalar) -> str:
     return "f" if is_float(number) else "b" if number.kind == "bool" else "i" if number.signed else "u"
 
 
+def signature(slots: list[Slot]) -> int:
+    """Differs if the inputs have other names or types, or come in another order."""
+    described = [
+        (
+            slot.input.path.spelled,
+            slot.is_array,
+            slot.follows,
+            [(offset, _kind(one), one.bits) for offset, one in c_types.scalars(slot.element)],
+        )
+        for slot in slots
+        if not slot.is_pointer_result
+    ]
+    return zlib.crc32(json.dumps(described).encode())
+
+
 def layout_source(draft: Draft, slots: list[Slot]) -> str:
     footprint, names = draft.footprint, draft.program.names.copy()
     table, fields, variables, targets, ends = [], [], [], [], []
@@ -128,7 +145,14 @@ def layout_source(draft: Draft, slots: list[Slot]) -> str:
         fields.append(f"static const check_field check_fields_{number}[] = {{{', '.join(kinds)}}};")
         flags = ", ".join(
             str(int(flag))
-            for flag in (slot.is_array, slot.is_index, slot.is_assumed, slot.length, slot.follows)
+            for flag in (
+                slot.is_array,
+                slot.is_index,
+                slot.is_assumed,
+                slot.length,
+                slot.follows,
+                slot.is_copied,
+            )
         )
         count = f"sizeof check_fields_{number} / sizeof(check_field)"
         table.append(
@@ -159,6 +183,7 @@ def layout_source(draft: Draft, slots: list[Slot]) -> str:
             *indented([*table, "{0}"]),
             "};",
             f"const int check_slot_count = {len(slots)};",
+            f"const long check_signature = {signature(slots)};",
             "int check_layout(check_slot *check_given)",
             "{",
             *indented(body),

@@ -248,7 +248,7 @@ def _bound(slots: list[Slot], unit: Unit) -> tuple[list[str], list[str]]:
             continue
         elif path.steps[-1:] in (("_channels",), ("_type",)):
             kind = f"CV_8UC(*(int *){base})" if path.steps[-1] == "_channels" else f"*(int *){base}"
-            binding.append(f"const_cast<int &>(({path.parent.spelled}).flags) += {kind};")
+            binding.append(f"const_cast<int &>(({path.parent.spelled}).flags) |= {kind};")
         elif isinstance(path.type, Pointer) or is_open:
             binding.append(f"check_point(&({place}), {base});")
         else:
@@ -272,7 +272,8 @@ def _table(path: Path, number: int, pitch_number: int, element_bytes: int) -> li
     if path.container == "vector":
         return [f"check_vector({path.parent.spelled}, check_rows({rows}), {length} / {pitch});"]
     if isinstance(path.type, Array):
-        count = min(256, path.type.length or 1)
+        most, room = path.type.length or 1, f"{length} / {pitch} + 256"
+        count = f"({room} < {most} ? {room} : {most})"
         return [f"memcpy((void *)&({path.spelled})[0], check_rows({rows}), {count} * sizeof(void *));"]
     return [f"check_point(&({path.spelled}), check_rows({rows}));"]
 

@@ -46,13 +46,15 @@ class Trial(NamedTuple):
     recipes: list[Recipe]
     is_given: bool
     """The user asked for its sizes."""
+    is_captured: bool = False
 
     def line(self) -> str:
         recipes = (
             f"{one.least!r} {one.largest!r} {one.least_whole} {one.largest_whole} {int(one.rises)}"
             for one in self.recipes
         )
-        return " ".join((str(self.case), str(int(self.may_be_idle)), repr(self.tolerance), *recipes))
+        flags = f"{self.may_be_idle:d} {self.is_captured:d}"
+        return " ".join((str(self.case), flags, repr(self.tolerance), *recipes))
 
 
 class Trials:
@@ -158,14 +160,22 @@ class Trials:
         for attempt in range(_ALTERNATIVES):
             size = sizes[min(len(sizes) - 1, attempt // 5)]
             values = {**self._sizes(size, attempt if case % 2 == 0 else attempt + 1), **given}
-            reordered = self._iterations(values) * _EPSILONS[self._bits] * self._is_reordered
-            tolerance = min(_LOOSEST, max(_TOLERANCES[self._bits], reordered))
             style = attempt + max(0, case - 3)
             recipes = [self._recipe(slot, values, size, style) for slot in self._slots]
             shown = {
                 name: value for name, value in values.items() if name in self._in_limits or name in given
             }
-            yield Trial(case, size < 2, tolerance, shown, recipes, bool(given))
+            yield Trial(case, size < 2, self._tolerance(values), shown, recipes, bool(given))
+
+    def captured(self, case: int, values: Mapping[str, int]) -> Trial:
+        """`values` are those of the capture's integer variables."""
+        shown = {name: value for name, value in values.items() if name in self._in_limits}
+        recipes = [Recipe(*_REALS[0], 1, 3)] * len(self._slots)
+        return Trial(case, False, self._tolerance(values), shown, recipes, False, is_captured=True)
+
+    def _tolerance(self, sizes: Mapping[str, int]) -> float:
+        reordered = self._iterations(sizes) * _EPSILONS[self._bits] * self._is_reordered
+        return min(_LOOSEST, max(_TOLERANCES[self._bits], reordered))
 
     def _iterations(self, sizes: Mapping[str, int]) -> float:
         facts = self._draft.program.facts

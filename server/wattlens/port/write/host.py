@@ -41,6 +41,7 @@ class Host(Code):
         self._texts: dict[Node, str] = {}
         self.handles = {symbol: self._program.name(f"{symbol.name}_gpu") for symbol in footprint.extents}
         self.launches: list[Launch] = []
+        self.setup: list[str] = []
 
     def function(self, interface: Interface, opening: str) -> str:
         results = sum(one.input.is_result or one.input.is_swapped for one in interface.parameters)
@@ -48,10 +49,14 @@ class Host(Code):
         span = statements[0].span[0], statements[-1].span[1]
         body = self.text.write(span, self._edits_of(statements))
         swaps = [line for one in interface.swaps for line in one.lines]
-        paragraphs = [
+        setup = [
             [line for parameter in interface.parameters for line in parameter.before],
             self._arrays(interface),
             self._ranges(interface),
+        ]
+        self.setup = [line for lines in setup for line in lines]
+        paragraphs = [
+            *setup,
             ["if (!wattlens_upload(&port))", f"{STEP}return 0;"],
             [laid_out(body, self.text.indent(span), "")],
             [

@@ -68,7 +68,7 @@ class Printer(ABC):
             host = Host(self.cpu, footprint, kernels, self)
             self.interface: Interface = interface(name, footprint, host, unit)
             self.host_function = host.function(self.interface, self.linkage)
-            self.launches = host.launches
+            self.launches, self.setup = host.launches, host.setup
             self.host_variables = _host_variables(program, host.launches)
             program.names, footprint.formulas.counters = (
                 names,

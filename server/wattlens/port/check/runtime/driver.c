@@ -1,7 +1,8 @@
 /* Runs the original loop and its port on the same inputs, and compares all their memory.
  *
- * Usage: driver TRIALS RESULTS. A line of TRIALS is: case, whether it may change nothing, tolerance, and for
- * each slot the least and largest real, the least and largest integer, and whether the integers rise.
+ * Usage: driver TRIALS RESULTS [CAPTURE]. A line of TRIALS is: case, whether it may change nothing, whether it
+ * replays CAPTURE, tolerance, and for each slot the least and largest real, the least and largest integer, and
+ * whether the integers rise. In a replay, those fill only the memory that was not captured.
  * Trials of one case are alternatives, tried until one tells something. RESULTS gets a line of JSON for each.
  */
 #define _DEFAULT_SOURCE
@@ -16,9 +17,9 @@
 #define REACH_BYTES (1L << 28)
 #define MARGIN_BYTES 512
 #define INDEX_WINDOW (1L << 19)
-#define MOST_SLOTS 512
 #define RUNS_FOR_A_CASE 8
 #define SECONDS_FOR_THE_ORIGINAL 10
+#define SECONDS_FOR_A_REPLAY 120
 
 typedef struct {
     double least, largest;
@@ -34,10 +35,11 @@ typedef struct {
     double expected, found;
 } difference;
 
-static recipe recipes[MOST_SLOTS];
-static char *reserved[MOST_SLOTS], *before[MOST_SLOTS], *expected[MOST_SLOTS];
+static recipe recipes[CHECK_MOST_SLOTS];
+static char *reserved[CHECK_MOST_SLOTS], *before[CHECK_MOST_SLOTS], *expected[CHECK_MOST_SLOTS];
 static long trial;
-static int has_timed_out;
+static int has_timed_out, is_replay;
+static const char *capture, *volatile refusal;
 static sigjmp_buf escape;
 static const int SIGNALS[] = {SIGFPE, SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGABRT, SIGALRM};
 #define SIGNAL_COUNT ((int)(sizeof SIGNALS / sizeof *SIGNALS))
@@ -69,7 +71,7 @@ static double load(const char *at, const check_field *field)
 }
 
 /* An element's value depends only on its position, so filling a wider range changes nothing. */
-static void fill(int number, wattlens_range range, int is_nudged)
+static void fill(int number, wattlens_range range)
 {
     const check_slot *slot = &check_slots[number];
     const recipe *how = &recipes[number];
@@ -77,10 +79,8 @@ static void fill(int number, wattlens_range range, int is_nudged)
     for (long element = range.first; element <= range.last; element++)
         for (int f = 0; f < slot->field_count; f++) {
             const check_field *field = &slot->fields[f];
-            const uint64_t bits = mixed(mixed(mixed(trial * MOST_SLOTS + number + 1) + element) + f);
-            double real = how->least + (how->largest - how->least) * (double)(bits >> 11) / (double)(1L << 53);
-            if (is_nudged)
-                real *= 1 + (bits & 1 ? 1 : -1) * (field->bytes == 4 ? FLT_EPSILON : DBL_EPSILON);
+            const uint64_t bits = mixed(mixed(mixed(trial * CHECK_MOST_SLOTS + number + 1) + element) + f);
+            const double real = how->least + (how->largest - how->least) * (double)(bits >> 11) / (double)(1L << 53);
             const long whole = how->least_whole + (long)((bits >> 8) % span) + (how->rises ? element * (long)span : 0);
             store(slot->base + element * slot->element_bytes + field->offset, field, real, whole);
         }
@@ -99,10 +99,12 @@ static wattlens_range watched(const check_slot *slot)
     return range;
 }
 
-static void fill_all(int is_nudged)
+static void fill_all(void)
 {
     for (int i = 0; i < check_slot_count; i++)
-        fill(i, watched(&check_slots[i]), is_nudged);
+        fill(i, watched(&check_slots[i]));
+    if (is_replay)
+        replay_restore();
 }
 
 static void save(char **copies)
@@ -128,8 +130,9 @@ static int lay_out(void)
             exit(2);
         slot->base = reserved[i] + reach;
         slot->used = wattlens_nothing();
+        slot->is_null = 0;
         if (!slot->is_array || slot->is_index)
-            fill(i, slot->is_array ? window : one, 0);
+            fill(i, slot->is_array ? window : one);
     }
     for (check_slot *slot = check_slots; slot < check_slots + check_slot_count; slot++)
         if (slot->follows >= 0)
@@ -139,21 +142,29 @@ static int lay_out(void)
     for (check_slot *slot = check_slots; slot < check_slots + check_slot_count; slot++) {
         const wattlens_range used = slot->used;
         const long most = slot->is_index ? INDEX_WINDOW : (REACH_BYTES - 2 * MARGIN_BYTES) / slot->element_bytes - 2;
-        const int is_outside = (slot->length && used.first < 0) || (slot->length > 0 && used.last >= slot->length);
-        if (wattlens_length(used) && (is_outside || used.first < (slot->is_index ? window.first : -most) || used.last > most))
+        if (check_is_outside(slot))
             return 0;
-        if (slot->length)
-            wattlens_include(&slot->used, 0, slot->length > 0 ? slot->length - 1 : used.last);
+        if (wattlens_length(used) && (used.first < (slot->is_index ? window.first : -most) || used.last > most))
+            return 0;
+        check_widen(slot);
     }
     return 1;
 }
 
+static int lay_out_capture(void)
+{
+    refusal = "the ranges of their arrays cannot be worked out";
+    const char *why = replay_open(capture);
+    refusal = why ? why : replay_lay_out();
+    return !refusal;
+}
+
 static int run(int is_port)
 {
-    void *bases[MOST_SLOTS];
-    long lengths[MOST_SLOTS];
+    void *bases[CHECK_MOST_SLOTS];
+    long lengths[CHECK_MOST_SLOTS];
     for (int i = 0; i < check_slot_count; i++) {
-        bases[i] = check_slots[i].base;
+        bases[i] = check_slots[i].is_null ? NULL : check_slots[i].base;
         lengths[i] = wattlens_length(check_slots[i].used);
     }
     return check_run(bases, lengths, is_port);
@@ -171,7 +182,7 @@ static int survives(int (*step)(void))
     catching.sa_handler = leave;
     for (int i = 0; i < SIGNAL_COUNT; i++)
         sigaction(SIGNALS[i], &catching, &old[i]);
-    alarm(SECONDS_FOR_THE_ORIGINAL);
+    alarm(is_replay ? SECONDS_FOR_A_REPLAY : SECONDS_FOR_THE_ORIGINAL);
     const int signal_number = sigsetjmp(escape, 1);
     if (!signal_number)
         result = step();
@@ -186,6 +197,18 @@ static int survives(int (*step)(void))
     for (long element = watched(slot).first, last = watched(slot).last; element <= last; element++) \
         for (const check_field *field = (slot)->fields; field < (slot)->fields + (slot)->field_count; field++) \
             for (long at = (element - watched(slot).first) * (slot)->element_bytes + field->offset; at >= 0; at = -1)
+
+/* Moves every real by its last bit. */
+static void nudge_all(void)
+{
+    for (const check_slot *slot = check_slots; slot < check_slots + check_slot_count; slot++)
+        EACH_NUMBER(slot, element, field, at) {
+            char *place = slot->base + watched(slot).first * slot->element_bytes + at;
+            const int sign = mixed(mixed(slot - check_slots + 1) + at) & 1 ? 1 : -1;
+            if (field->kind == 'f')
+                store(place, field, load(place, field) * (1 + sign * (field->bytes == 4 ? FLT_EPSILON : DBL_EPSILON)), 0);
+        }
+}
 
 /* What the original did to one slot. */
 typedef struct {
@@ -222,6 +245,8 @@ static difference worst_difference(double tolerance)
             if (!memcmp(now + at, expected[i] + at, field->bytes))
                 continue;
             const double wanted = load(expected[i] + at, field), found = load(now + at, field);
+            if (isnan(wanted) && isnan(found))
+                continue;
             const double relative = wanted == found ? 0 : fabs(found - wanted) / fmax(fabs(wanted), typical);
             const double error = field->kind != 'f' ? 1 + fmax(1, fabs(found - wanted)) : relative / tolerance;
             if (!(error <= worst.error) && !isinf(worst.error))
@@ -240,30 +265,35 @@ static void report(FILE *results, const char *outcome)
 /* Gives 1 if the case needs no further trial, 0 if this one ran in vain, and -1 if it could not run. */
 static int try_inputs(FILE *results, int may_be_idle, double tolerance)
 {
-    if (!survives(lay_out))
+    if (!survives(is_replay ? lay_out_capture : lay_out)) {
+        if (is_replay)
+            fprintf(results, "{\"trial\": %ld, \"outcome\": \"refused\", \"why\": \"%s\"}\n", trial, refusal);
         return -1;
-    fill_all(0);
+    }
+    fill_all();
     save(before);
     if (!survives(run_original))
         return report(results, "invalid"), -1;
     save(expected);
-    char changed[MOST_SLOTS + 1] = "";
+    char changed[CHECK_MOST_SLOTS + 1] = "";
     for (int i = 0; i < check_slot_count; i++) {
         const effect done = effect_on(i);
-        if (done.outside && check_slots[i].is_assumed)
+        /* Real inputs are valid whatever they lead to. */
+        if (done.outside && check_slots[i].is_assumed && !is_replay)
             return report(results, "invalid"), -1;
-        if (done.not_finite)
+        if (done.not_finite && !is_replay)
             return report(results, "not-finite"), 0;
-        changed[i] = done.changed ? '1' : '0';
+        changed[i] = done.changed > done.not_finite ? '1' : '0';
     }
-    fill_all(0);
+    fill_all();
     report(results, "started");
     if (!run(1))
         return report(results, "declined"), 1;
     const difference port = worst_difference(tolerance);
     if (port.error > 1) {
         /* If the last bit of the inputs moves the original about as far, the difference shows nothing. */
-        fill_all(1);
+        fill_all();
+        nudge_all();
         if (survives(run_original)) {
             const difference own = worst_difference(tolerance);
             if (own.error > 0.1 && port.error < 10 * own.error)
@@ -281,12 +311,13 @@ static int try_inputs(FILE *results, int may_be_idle, double tolerance)
 
 int main(int argc, char **argv)
 {
-    FILE *trials = argc == 3 ? fopen(argv[1], "r") : NULL, *results = trials ? fopen(argv[2], "w") : NULL;
+    FILE *trials = argc >= 3 ? fopen(argv[1], "r") : NULL, *results = trials ? fopen(argv[2], "w") : NULL;
     int number, may_be_idle, current = -1, runs_left = 0;
     double tolerance;
-    if (!results || check_slot_count > MOST_SLOTS)
+    if (!results || check_slot_count > CHECK_MOST_SLOTS)
         return 2;
-    for (trial = 0; fscanf(trials, "%d %d %lf", &number, &may_be_idle, &tolerance) == 3; trial++) {
+    capture = argc > 3 ? argv[3] : "";
+    for (trial = 0; fscanf(trials, "%d %d %d %lf", &number, &may_be_idle, &is_replay, &tolerance) == 4; trial++) {
         for (recipe *how = recipes; how < recipes + check_slot_count; how++)
             if (fscanf(trials, "%lf %lf %ld %ld %d", &how->least, &how->largest, &how->least_whole, &how->largest_whole, &how->rises) != 5)
                 return 2;
