@@ -1,0 +1,1 @@
+"""Finds where an ordinary build of the program spends its time, by loop and by library call."""

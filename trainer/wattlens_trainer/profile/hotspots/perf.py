@@ -1,0 +1,99 @@
+"""Records a run with perf. Its samples hold copies of the stack, so they are folded as they come, never stored."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from wattlens_trainer.profile.hotspots.recording import Address, Recording, Stack, UnavailableError
+from wattlens_trainer.profile.processes import Ending, Launch, run_program, run_tool
+
+_FOLD = Path(__file__).parent / "fold_stacks.awk"
+_SAMPLES_PER_S = 499
+_STACK_BYTES = 16384
+_RECORD = ("perf", "record", "--no-buildid", "--no-buildid-cache", f"--freq={_SAMPLES_PER_S}")
+_STACKS = f"--call-graph=dwarf,{_STACK_BYTES}"
+# perf sends the program's output to standard error when its own goes to a pipe.
+_WRITE = 'ulimit -c 0; pipe=$1; shift; exec "$@" > "$pipe"'
+_READ = (
+    "perf script --input=- --fields=pid,tid,period,ip,dso --no-inline --max-stack=1024 --show-mmap-events"
+    ' < pipe 2> log | awk -f "$1" > stacks'
+)
+
+
+def record_with_perf(launch: Launch, folder: Path) -> Recording:
+    event = _working_event(folder)
+    pipe = folder / "pipe"
+    os.mkfifo(pipe)
+    record = (*_RECORD, _STACKS, f"--event={event}", "--quiet", "--output=-", "--", *launch.command)
+    with ThreadPoolExecutor(1) as pool:
+        environment = {"LC_ALL": "C", "DEBUGINFOD_URLS": ""}
+        reader = pool.submit(run_tool, ("sh", "-c", _READ, "sh", str(_FOLD)), folder, environment)
+        try:
+            ending = run_program(replace(launch, command=("sh", "-c", _WRITE, "sh", str(pipe), *record)))
+        finally:
+            # If perf never started, the reader still waits for someone to open the pipe.
+            while wait([reader], timeout=0.05).not_done:
+                with suppress(OSError):
+                    os.close(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK))
+    reader.result()
+    recording = _read(os.fsdecode((folder / "stacks").read_bytes()), ending, event)
+    if not recording.modules:
+        said = (folder / "log").read_text(errors="replace").strip().partition("\n")[0]
+        raise UnavailableError(f"perf recorded nothing: {said or 'the program did not start'}")
+    if recording.stacks and all(len(stack) < 2 for stack in recording.stacks) and recording.samples > 20:
+        raise UnavailableError("this perf cannot unwind stacks; install one built with libdw or libunwind")
+    return recording
+
+
+def _working_event(folder: Path) -> str:
+    if not shutil.which("perf"):
+        raise UnavailableError("perf is not installed; install linux-perf, or linux-tools on Ubuntu")
+    # perf would put a clock in place of missing cycles without saying so.
+    status, printed = run_tool(("perf", "stat", "-x,", "--event=cycles", "true"), folder)
+    has_cycles = status == 0 and any(line[:1] in "123456789" for line in printed.split())
+    for event in ("cycles", "task-clock") if has_cycles else ("task-clock",):
+        trial = (*_RECORD, _STACKS, f"--event={event}", "--output=trial", "true")
+        status, printed = run_tool(trial, folder)
+        if status == 0:
+            return event
+    if "paranoid" in printed or "ermission" in printed:
+        raise UnavailableError("perf is not allowed; run `sudo sysctl kernel.perf_event_paranoid=2`")
+    raise UnavailableError(f"perf does not work here: {' '.join(printed.split())[:200]}")
+
+
+def _read(text: str, ending: Ending, event: str) -> Recording:
+    modules, samples = set(), 0
+    threads = defaultdict(list)
+    found: list[tuple[list[Address], float]] = []
+    for line in text.split("\n"):
+        kind, _, rest = line.partition(" ")
+        first, _, second = rest.partition(" ")
+        if kind == "module":
+            modules.add(rest)
+        elif kind == "thread":
+            threads[first.partition("/")[0]].append(float(second))
+        elif kind == "stack":
+            samples += int(first)
+            found.append(([], float(second)))
+        elif kind == "frame":
+            path = second.strip()[1:-1]
+            found[-1][0].append(Address(path if path.startswith("/") else "", int(first, 16)))
+    stacks: dict[Stack, float] = defaultdict(float)
+    for frames, cost in found:
+        stacks[tuple(frames)] += cost
+    total = sum(stacks.values())
+    return Recording(
+        ending,
+        frozenset(modules),
+        samples,
+        total,
+        cpu_s=total / 1e9 if event == "task-clock" else samples / _SAMPLES_PER_S,
+        side_threads=sum(sum(costs) - max(costs) for costs in threads.values()),
+        stacks=stacks,
+    )

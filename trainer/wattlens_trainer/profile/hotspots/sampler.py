@@ -1,0 +1,112 @@
+"""Records a run with the sampler in preload/, which needs nothing but the user's compiler."""
+
+from __future__ import annotations
+
+import os
+import re
+import resource
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from wattlens_trainer.profile.hotspots.recording import Address, Recording, Stack, UnavailableError
+from wattlens_trainer.profile.processes import WRAP_UP_SIGNAL, Ending, Launch, run_program, run_tool
+
+_SOURCE = Path(__file__).parent / "preload" / "sampler.c"
+# As in preload/table.h.
+_FORMAT = 1
+_NODES = 1 << 19
+_SAMPLE_ROOT = _NODES
+_OFFSET_BITS, _FRAME_BITS = 34, 44
+_TABLE = np.dtype(
+    [
+        *((name, "u8") for name in ("format", "samples", "side_thread_ns", "own_ns", "cut_ns")),
+        ("modules", [("hash", "u8"), ("path", "S1016")], 1024),
+        ("nodes", [("key", "u8"), ("ns", "u8")], _NODES),
+    ]
+)
+_USUAL_UNSEEN_SHARE, _USUAL_UNSEEN_S = 0.1, 0.1
+
+
+def record_with_sampler(launch: Launch, folder: Path, compiler: Sequence[str] | None) -> Recording:
+    inherited = {**os.environ, **launch.environment}
+    samples = folder / "samples"
+    with ExitStack() as cleanup:
+        # LD_PRELOAD has no way to quote these.
+        if re.search(r"[\s:$]", str(folder)):
+            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="wattlens-", dir="/tmp")))
+        library = build_sampler(folder, compiler)
+        environment = {
+            **launch.environment,
+            "LD_PRELOAD": f"{inherited.get('LD_PRELOAD', '')} {library}".strip(),
+            "ASAN_OPTIONS": f"{inherited.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
+            "WATTLENS_SAMPLES": str(samples),
+        }
+        before_s = _children_cpu_s()
+        ending = run_program(replace(launch, environment=environment))
+        return _read(samples, ending, _children_cpu_s() - before_s)
+
+
+def build_sampler(folder: Path, compiler: Sequence[str] | None) -> Path:
+    compiler = compiler or [name for name in ("cc", "gcc", "clang") if shutil.which(name)][:1]
+    if not compiler:
+        raise UnavailableError("the sampler needs a C compiler; install gcc")
+    library = folder / "wattlens-sampler.so"
+    flags = ("-std=gnu11", "-O1", "-fPIC", "-fasynchronous-unwind-tables", "-U_FORTIFY_SOURCE", "-w")
+    # Lazy binding would enter the loader from the signal handler.
+    linking = ("-shared", "-Wl,-z,now,--as-needed", "-pthread", "-ldl", "-lrt", "-o", str(library))
+    source = (f"-DWRAP_UP_SIGNAL={WRAP_UP_SIGNAL.name}", "-x", "c", str(_SOURCE))
+    status, printed = run_tool([*compiler, *flags, *source, *linking], folder)
+    if status:
+        raise UnavailableError(f"{compiler[-1]} cannot build the sampler: {printed.strip()}")
+    return library
+
+
+def _children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _read(path: Path, ending: Ending, used_s: float) -> Recording:
+    if not path.is_file():
+        status = f", which ended with status {ending.status}" if ending.status else ""
+        raise UnavailableError(f"the sampler was not loaded into the program{status}")
+    tables = np.fromfile(path, _TABLE, count=1)
+    if not len(tables) or tables[0]["format"] != _FORMAT:
+        raise UnavailableError(f"the sampler could not write {path}; is the disk full?")
+    table = tables[0]
+    modules = [os.fsdecode(name) for name in table["modules"]["path"]]
+    keys, times_ns = table["nodes"]["key"], table["nodes"]["ns"]
+    stacks: dict[Stack, float] = defaultdict(float)
+    exits = []
+    for leaf in np.flatnonzero(times_ns):
+        node, stack = int(leaf), []
+        while node < _NODES:
+            node, frame = divmod(int(keys[node]), 1 << _FRAME_BITS)
+            module, offset = divmod(frame, 1 << _OFFSET_BITS)
+            stack.append(Address(modules[module], offset))
+        if node == _SAMPLE_ROOT:
+            stacks[tuple(stack)] += int(times_ns[leaf]) / 1e9
+        else:
+            exits.append(tuple(stack))
+    seen_s = sum(stacks.values())
+    # The kernel's count has loading and the last moments, but lacks processes that nobody waited for.
+    cpu_s = max(seen_s, used_s - int(table["own_ns"]) / 1e9)
+    unseen_s = cpu_s - seen_s + int(table["cut_ns"]) / 1e9
+    return Recording(
+        ending,
+        frozenset(filter(None, modules)),
+        int(table["samples"]),
+        total=cpu_s,
+        cpu_s=cpu_s,
+        side_threads=int(table["side_thread_ns"]) / 1e9,
+        stacks=stacks,
+        exits=tuple(exits),
+        unseen=unseen_s if unseen_s > max(_USUAL_UNSEEN_S, _USUAL_UNSEEN_SHARE * cpu_s) else 0,
+    )
