@@ -10,7 +10,6 @@ from wattlens.ir.conditions import (
     Function,
     Join,
     Quotient,
-    compare,
     condition_atoms,
     operands,
 )
@@ -19,6 +18,7 @@ from wattlens.ir.nodes import Symbol
 from wattlens.ir.poly import Atom, Poly
 from wattlens.ir.types import LONG, Scalar
 from wattlens.port import c_types
+from wattlens.port.extents.signs import extreme_of
 from wattlens.port.text import grouped
 
 
@@ -135,13 +135,9 @@ class Formulas:
                 return self._operation(op, type_, arguments), True
             case Quotient(dividend, divisor, floor):
                 return self._quotient(dividend, divisor, floor), True
-            case Choice(condition, then, otherwise):
-                for op, name in (("<", "min"), (">", "max")):
-                    if self._uses_support and condition in (
-                        compare(op, then, otherwise),
-                        compare(f"{op}=", then, otherwise),
-                    ):
-                        return f"wattlens_{name}({self.poly(then)}, {self.poly(otherwise)})", True
+            case Choice(condition, then, otherwise) as choice:
+                if self._uses_support and (extreme := extreme_of(choice)):
+                    return f"wattlens_{extreme}({self.poly(then)}, {self.poly(otherwise)})", True
                 return f"({self.condition(condition)} ? {self.poly(then)} : {self.poly(otherwise)})", False
         raise AssertionError(atom)
 

@@ -27,6 +27,19 @@ class Header(NamedTuple):
     bound: Expr
     step: int
 
+    def may_fault(self, trusts_constants: bool = False) -> bool:
+        """If its start or bound is worked out where the loop is not reached. A constant divisor may be trusted."""
+        return any(
+            isinstance(node, ir.Index | ir.Call)
+            or (
+                isinstance(node, ir.Binary)
+                and node.op in ("/", "%")
+                and not (trusts_constants and isinstance(node.right, ir.Constant))
+            )
+            for side in (self.start, self.bound)
+            for node in ir.walk(side)
+        )
+
 
 def induction_variables(run: LoopRun, program: Program) -> list[Variable]:
     """A count that is only added to is reduced like any other sum."""

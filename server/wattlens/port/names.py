@@ -72,18 +72,27 @@ def renamed(text: str, new_names: dict[str, str]) -> str:
 class Names:
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self._taken = set(taken)
+        self._kept: dict[str, str] = {}
 
     def fresh(self, wish: str) -> str:
         stem = name = safe(re.sub(r"\W+", "_", wish).strip("_") or "value")
         number = 1
-        while name in self._taken:
+        while name in self._taken or name in self._kept.values():
             number += 1
             name = f"{stem}_{number}"
         self._taken.add(name)
         return name
 
+    def kept(self, wish: str) -> str:
+        """The same wish always gives the same name, in every copy."""
+        if wish not in self._kept:
+            self._kept[wish] = self.fresh(wish)
+        return self._kept[wish]
+
     def copy(self) -> Names:
-        return Names(self._taken)
+        other = Names(self._taken)
+        other._kept = self._kept
+        return other
 
     def for_function(self, wish: str) -> str:
         """The device libraries define many common words."""

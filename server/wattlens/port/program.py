@@ -35,7 +35,6 @@ class Program:
         self._definitions = {one.entry: one for one in self._unit.definitions}
         self.function = self._unit.lower(self._unit.definitions[-1])
         self.names = Names(IDENTIFIER.findall(source))
-        self._own_names: dict[str, str] = {}
         for definition in self._unit.definitions:
             _require_plain(self._unit.lower(definition))
         try:
@@ -65,10 +64,7 @@ class Program:
 
     def name(self, wish: str) -> str:
         """For something of the port's own. The same wish always gives the same name."""
-        if wish not in self._own_names:
-            taken = (*IDENTIFIER.findall(self.source), *self._own_names.values())
-            self._own_names[wish] = Names(taken).fresh(wish)
-        return self._own_names[wish]
+        return self.names.kept(wish)
 
     def statement_of(self, run: LoopRun) -> Stmt:
         """With what a `for` initialises."""

@@ -16,7 +16,7 @@ from wattlens.ir.types import Array, Pointer, Scalar, Struct, has_length, pointe
 from wattlens.port import c_types, call_site
 from wattlens.port.check import declarations
 from wattlens.port.check.slots import Slot
-from wattlens.port.extract.paths import DIMENSION, PITCH, THROUGH, Path, open_dimensions
+from wattlens.port.extract.paths import DIMENSION, PITCH, THROUGH, Path, open_dimensions, this_of
 from wattlens.port.porting import Draft
 from wattlens.port.text import indented
 from wattlens.port.user_types import declared, type_name
@@ -102,9 +102,7 @@ def sources(draft: Draft, slots: list[Slot]) -> dict[str, str]:
 
 
 def _this(draft: Draft) -> Symbol | None:
-    parameters = draft.selection.function.parameters
-    is_method = is_cpp(draft.selection.unit.language) and parameters and parameters[0].name == "this"
-    return parameters[0] if is_method else None
+    return this_of(draft.selection.function) if is_cpp(draft.selection.unit.language) else None
 
 
 def _body(draft: Draft, slots: list[Slot]) -> list[str]:

@@ -28,6 +28,14 @@ def mentions(value: Poly | Condition, atom: Atom) -> bool:
     return atom in with_operands(value.atoms if isinstance(value, Poly) else condition_atoms(value))
 
 
+def extreme_of(choice: Choice) -> Literal["min", "max"] | None:
+    """Which it is, if it chooses by comparing its two values."""
+    ops = [
+        op for op in ("<", "<=", ">", ">=") if choice.condition == compare(op, choice.then, choice.otherwise)
+    ]
+    return None if not ops else "min" if ops[0].startswith("<") else "max"
+
+
 class Signs:
     def __init__(self, known: Iterable[Condition], arithmetic: Arithmetic) -> None:
         self._bounds, self.arithmetic = Bounds(known), arithmetic
@@ -88,9 +96,7 @@ class Signs:
             case Quotient(dividend, divisor, _) if not mentions(divisor, counter):
                 trend = self.trend(dividend, counter)
                 return trend if trend is None or self.is_nonnegative(divisor) else "either"
-            case Choice(condition, then, otherwise) if any(
-                condition == compare(op, then, otherwise) for op in ("<", "<=", ">", ">=")
-            ):
+            case Choice(_, then, otherwise) as choice if extreme_of(choice):
                 trends = {self.trend(side, counter) for side in (then, otherwise) if mentions(side, counter)}
                 is_alone = not mentions(then, counter) or not mentions(otherwise, counter)
                 return trends.pop() if len(trends) == 1 and (is_alone or "either" not in trends) else None
@@ -109,11 +115,10 @@ class Signs:
                 return self.arithmetic.quotient(
                     self.at(dividend, counter, place), self.at(divisor, counter, place), floor
                 )
-            case Choice(condition, then, otherwise):
+            case Choice(condition, then, otherwise) as choice:
                 one, other = self.at(then, counter, place), self.at(otherwise, counter, place)
-                for op, pick in (("<", self.smaller), (">", self.larger)):
-                    if condition in (compare(op, then, otherwise), compare(f"{op}=", then, otherwise)):
-                        return pick(one, other)
+                if extreme := extreme_of(choice):
+                    return (self.smaller if extreme == "min" else self.larger)(one, other)
                 return self.arithmetic.choice(self.condition_at(condition, counter, place), one, other)
         return Poly.of(Atom(atom.name, "opaque", atom.loops))
 

@@ -14,7 +14,7 @@ from wattlens.port import c_types
 from wattlens.port.extract.initial import initialiser
 from wattlens.port.extract.library import library_call, modelled_call
 from wattlens.port.extract.module import not_portable
-from wattlens.port.extract.paths import THROUGH, Path
+from wattlens.port.extract.paths import THROUGH, Path, this_of
 from wattlens.port.extract.scope import Scope, address
 from wattlens.port.names import safe
 from wattlens.port.text import grouped, ungrouped
@@ -223,9 +223,5 @@ def _stored_types(function: Function, seen: set[Function]) -> Iterator[Type]:
 
 
 def is_constructor(function: Function) -> bool:
-    owner = pointee(function.parameters[0].type) if function.parameters else None
-    return (
-        isinstance(owner, Struct)
-        and function.parameters[0].name == "this"
-        and function.name.endswith(f"::{owner.name}")
-    )
+    owner = pointee(this.type) if (this := this_of(function)) else None
+    return isinstance(owner, Struct) and function.name.endswith(f"::{owner.name}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from wattlens.ir.nodes import Symbol
+from wattlens.ir.nodes import Function, Symbol
 from wattlens.ir.types import LONG, Array, Pointer, Struct, Type, pointee, referent
 
 THROUGH = "*"
@@ -98,6 +98,11 @@ class Path(NamedTuple):
             return f"{base}.{member}"
         pointer = parent.parent.spelled
         return f"({pointer})->{member}" if pointer.startswith("*") else f"{pointer}->{member}"
+
+
+def this_of(function: Function) -> Symbol | None:
+    """In C, that may be an ordinary parameter."""
+    return next((one for one in function.parameters[:1] if one.name == "this"), None)
 
 
 def open_dimensions(type_: Type) -> list[int | None]:

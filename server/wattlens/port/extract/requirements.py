@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from wattlens.ir import flow
 from wattlens.ir.nodes import Symbol
 from wattlens.ir.types import Struct, Type, pointee
-from wattlens.port.extract.paths import Path
+from wattlens.port.extract.paths import Path, this_of
 from wattlens.port.macros import table_of
 from wattlens.port.result import RefusedError
 from wattlens.port.selection import Selection
@@ -136,8 +136,8 @@ def _is_public(member: Entry) -> bool:
 
 
 def _own_class(selection: Selection) -> Type | None:
-    parameters = selection.function.parameters
-    return pointee(parameters[0].type) if parameters and parameters[0].name == "this" else None
+    this = this_of(selection.function)
+    return pointee(this.type) if this else None
 
 
 def _is_visible(symbol: Symbol, selection: Selection) -> bool:

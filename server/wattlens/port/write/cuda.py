@@ -47,7 +47,7 @@ class CudaPrinter(GridPrinter):
 
     def launch(self, launch: Launch, host: Host) -> list[str]:
         code, name = self.kernel_code(launch), self.program.name
-        shape, (results, copies) = name("shape"), self.buffers(launch)
+        shape, results = name("shape"), self.buffers(launch)[0]
         passed: list[tuple[str, str]] = []
         for symbol in launch.arrays:
             targets = host.pointers.variables[symbol]
@@ -61,15 +61,7 @@ class CudaPrinter(GridPrinter):
             passed.append(
                 (f"{spelled} *{buffer.name}", f"({spelled} *)wattlens_spare(&port, {buffer.number})")
             )
-        for copy in copies:
-            handle, array = host.handle(copy.symbol), copy.symbol.name
-            passed.append(
-                (
-                    f"char *{copy.name}",
-                    f"wattlens_spare(&port, {copy.number}) + wattlens_offset({handle}, {array})",
-                )
-            )
-            passed.append((f"long {name(f'{array}_size')}", f"wattlens_copy_size({handle})"))
+        passed += self.passed_copies(launch, host)
         passed += [(f"int {name('last_thread')}", f"{shape}.last_thread")] * launch.knows_last_thread
         self.add_kernel(launch, [declaration for declaration, _ in passed], [])
         opening = f"{launch.name}<<<wattlens_grid({shape}), wattlens_block({shape})>>>("

@@ -250,12 +250,10 @@ class Host(Code):
                 (header.start, header.bound),
                 run is next(iter(launch.headers)) and self._is_root(run, launch),
             )
-            nodes = [node for side in sides for node in ir.walk(side)]
-            may_fault = any(isinstance(node, ir.Index | ir.Call) or _divides(node) for node in nodes)
             if (
                 changed.isdisjoint(flow.named(*sides))
                 and not any(map(self._touches_the_gpu, sides))
-                and (is_root or not may_fault)
+                and (is_root or not header.may_fault(trusts_constants=True))
             ):
                 start, bound = map(self.render, sides)
                 end = (
@@ -281,10 +279,6 @@ class Host(Code):
 
     def _is_root(self, run: LoopRun, launch: Launch) -> bool:
         return self._program.statement_of(run) is launch.statements[0]
-
-
-def _divides(node: Node) -> bool:
-    return isinstance(node, ir.Binary) and node.op in ("/", "%") and not isinstance(node.right, ir.Constant)
 
 
 def _require_no_io(statements: list[Stmt]) -> None:

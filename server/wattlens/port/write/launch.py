@@ -172,12 +172,8 @@ def _with_idle_statements(kernel: Kernel, root: Stmt) -> set[Stmt]:
 def _can_hoist(header: Header, run: LoopRun, around: Stmt, program: Program) -> bool:
     """Then a thread keeps what it updates in a register while the loops around it run."""
     statement = program.statement_of(run)
-    nodes = [node for side in (header.start, header.bound) for node in ir.walk(side)]
-    may_fault = any(
-        isinstance(node, ir.Index | ir.Call) or getattr(node, "op", "") in ("/", "%") for node in nodes
-    )
     unsettled = flow.changed(around) | flow.declared(around)
     rest = _pruned(around, [statement])
     is_name_taken = any(one.name == header.counter.name for one in (*flow.named(rest), *flow.declared(rest)))
     is_settled = unsettled.isdisjoint(flow.named(header.start, header.bound))
-    return is_settled and not (may_fault or is_name_taken or any(flow.jumps_out(run.node.body)))
+    return is_settled and not (header.may_fault() or is_name_taken or any(flow.jumps_out(run.node.body)))

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from wattlens.analysis.trace import LoopRun
 from wattlens.ir import flow
-from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Stmt, Symbol
 from wattlens.port.text import STEP, indented, listed
 from wattlens.port.write.code import Side
@@ -37,7 +36,7 @@ class OpenMpPrinter(Printer):
 
     def launch(self, launch: Launch, host: Host) -> list[str]:
         code, name = self.kernel_code(launch), self.program.name
-        shape, copies = name("shape"), self.buffers(launch)[1]
+        shape = name("shape")
         passed = [
             (code.declaration(one), f"wattlens_on_gpu({host.handle(one)}, {one.name})")
             for one in launch.arrays
@@ -47,15 +46,7 @@ class OpenMpPrinter(Printer):
         passed += [
             (code.declaration(one, f"*{name(f'{one.name}_result')}"), f"&{one.name}") for one in results
         ]
-        for copy in copies:
-            handle, array = host.handle(copy.symbol), copy.symbol.name
-            passed.append(
-                (
-                    f"char *{copy.name}",
-                    f"wattlens_spare(&port, {copy.number}) + wattlens_offset({handle}, {array})",
-                )
-            )
-            passed.append((f"long {name(f'{array}_size')}", f"wattlens_copy_size({handle})"))
+        passed += self.passed_copies(launch, host)
         if launch.knows_last_thread:
             passed.append((f"int {code.axis_names(launch.axes[0])[1]}", f"{shape}.threads"))
             passed.append((f"int {name('last_thread')}", f"{shape}.last_thread"))
@@ -196,13 +187,8 @@ class OpenMpPrinter(Printer):
             )
             counters = {launch.headers[one].counter for one in groups[-1]} if groups else set()
             sides = (header.start, header.bound)
-            may_fault = any(
-                isinstance(node, ir.Index | ir.Call) or getattr(node, "op", "") in ("/", "%")
-                for side in sides
-                for node in ir.walk(side)
-            )
             is_direct = body == [statement] and outer not in launch.hoisted.values()
-            if is_direct and counters.isdisjoint(flow.named(*sides)) and not may_fault:
+            if is_direct and counters.isdisjoint(flow.named(*sides)) and not header.may_fault():
                 groups[-1].append(run)
             else:
                 groups.append([run])

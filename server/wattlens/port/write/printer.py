@@ -182,6 +182,16 @@ class Printer(ABC):
         header = f"for (long {block} = 0; {block} < {shape}.blocks; {block}++)"
         return [*lines, header, f"{STEP}{variable} = {combination.of(variable, f'{buffer.name}[{block}]')};"]
 
+    def passed_copies(self, launch: Launch, host: Host) -> list[tuple[str, str]]:
+        """The parameters and arguments that `own_copies` needs, where the GPU's memory has plain pointers."""
+        passed = []
+        for copy in self.buffers(launch)[1]:
+            handle, array = host.handle(copy.symbol), copy.symbol.name
+            start = f"wattlens_spare(&port, {copy.number}) + wattlens_offset({handle}, {array})"
+            size = self.program.name(f"{array}_size")
+            passed += [(f"char *{copy.name}", start), (f"long {size}", f"wattlens_copy_size({handle})")]
+        return passed
+
     def own_copies(self, launch: Launch, code: KernelCode) -> list[str]:
         """Points a thread's scratch arrays at its copies."""
         lines = []
