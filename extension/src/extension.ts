@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 
 import { SHOW_DETAILS, showDetails } from "./details";
 import { DeviceStatus, selectDevice } from "./devices";
+import { showLog } from "./logs";
 import { PORT, PORT_COMMANDS, Porter, type PortRequest } from "./port";
 import { Server } from "./server";
 
@@ -24,9 +25,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ),
     vscode.commands.registerCommand("wattlens.selectDevice", () => selectDevice(started)),
     vscode.commands.registerCommand("wattlens.restartServer", () => started.restart()),
-    vscode.commands.registerCommand("wattlens.showLogs", () => {
-      log.show();
-    }),
+    vscode.commands.registerCommand("wattlens.showLogs", () => showLog(log, context.extension.id)),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (["wattlens.serverPath", "wattlens.pythonPath"].some((name) => change.affectsConfiguration(name))) {
         void started.restart();

@@ -10,6 +10,7 @@ import {
 } from "vscode-languageclient/node";
 
 import { serverCommand } from "./launch";
+import { showLog } from "./logs";
 import { plainText } from "./plainText";
 import { SetupError } from "./setupError";
 
@@ -124,7 +125,7 @@ export class Server {
       "Open Settings",
     );
     if (choice === "Try Again") await this.restart();
-    if (choice === "Show Logs") this.log.show();
+    if (choice === "Show Logs") await showLog(this.log, this.context.extension.id);
     if (choice === "Open Settings") {
       await vscode.commands.executeCommand("workbench.action.openSettings", "@ext:wattlens.wattlens path");
     }
