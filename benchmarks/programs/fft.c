@@ -42,7 +42,7 @@ int main(int argc, char **argv) {
     }
     for (long i = 0; i < n; i++)
         re[i] = random_unit();
-    for (int pass = 0; pass < 45; pass++)
+    for (int pass = 0; pass < 52; pass++)
         for (long at = 0; at < n; at += BLOCK)
             transform(re + at, im + at, BLOCK, cosines, sines);
     for (long i = 0; i < n; i++)

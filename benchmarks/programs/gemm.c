@@ -11,7 +11,7 @@ static void multiply(int m, int n, int k, const float *a, const float *b, float 
 }
 
 int main(int argc, char **argv) {
-    int m = (int)(7600 * read_scale(argc, argv)), n = 630, k = 630;
+    int m = (int)(11000 * read_scale(argc, argv)), n = 630, k = 630;
     float *a = zeroed((size_t)m * k, sizeof *a), *b = zeroed((size_t)k * n, sizeof *b);
     float *c = zeroed((size_t)m * n, sizeof *c);
     for (int i = 0; i < m * k; i++)

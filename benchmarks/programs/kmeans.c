@@ -31,7 +31,7 @@ int main(int argc, char **argv) {
         points[i] = random_unit();
     for (int i = 0; i < CLUSTERS * dimensions; i++)
         centres[i] = random_unit();
-    for (int step = 0; step < 32; step++) {
+    for (int step = 0; step < 41; step++) {
         memset(members, 0, sizeof members);
         memset(sums, 0, CLUSTERS * dimensions * sizeof(double));
         for (int i = 0; i < n; i++) {

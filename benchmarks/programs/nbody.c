@@ -38,7 +38,7 @@ int main(int argc, char **argv) {
         bodies[i].z = random_unit();
         bodies[i].mass = random_unit() / BODIES;
     }
-    for (int step = 0; step < 12; step++)
+    for (int step = 0; step < 15; step++)
         for (int cluster = 0; cluster < clusters; cluster++)
             advance(bodies + cluster * BODIES, BODIES, 0.01f);
     double speeds = 0;

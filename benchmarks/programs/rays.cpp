@@ -45,7 +45,7 @@ static float shade(const std::vector<Sphere> &scene, Vec origin, Vec direction, 
 }
 
 int main(int argc, char **argv) {
-    int side = int(1720 * std::sqrt(read_scale(argc, argv)));
+    int side = int(2000 * std::sqrt(read_scale(argc, argv)));
     std::vector<Sphere> scene;
     for (int i = 0; i < 64; i++)
         scene.push_back({{10 * random_unit() - 5, 10 * random_unit() - 5, 8 + 4 * random_unit()}, 0.6f});

@@ -34,6 +34,7 @@ class _Doubt:
 
 
 _Account = Place | _Call | _Doubt
+_CUT_SHORT = _Doubt("For {} of the time the outer callers were not seen, so their loops may get too little.")
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,9 @@ class _Ledger:
         costs: dict[_Account, float] = defaultdict(float)
         for stack, cost in stacks.items():
             parts: dict[_Account, float] = {}
+            # A whole stack starts in the C library.
+            if stack and self._program.is_users(stack[-1]):
+                parts[_CUT_SHORT] = 1
             for step in _steps(stack):
                 for account, part in accounts[step]:
                     parts[account] = max(part, parts.get(account, 0))

@@ -45,9 +45,10 @@ class Transfer(NamedTuple):
     target_address: int = 0
 
 
-def is_static(path: str) -> bool:
+def lacks_segment(path: str, kind: str) -> bool:
+    """False for what is no binary, such as a script."""
     headers = binutil("readelf", "--wide", "--program-headers", os.path.abspath(path))
-    return bool(_SEGMENT.search(headers)) and " INTERP " not in headers
+    return bool(_SEGMENT.search(headers)) and f" {kind} " not in headers
 
 
 class Binary:

@@ -14,7 +14,7 @@ from wattlens.errors import InputError
 from wattlens.settings import Settings
 from wattlens.store.records import LibraryCall, Place
 from wattlens_trainer.profile.hotspots.attribution import attribute
-from wattlens_trainer.profile.hotspots.binaries import is_static
+from wattlens_trainer.profile.hotspots.binaries import lacks_segment
 from wattlens_trainer.profile.hotspots.binutils import require_binutils
 from wattlens_trainer.profile.hotspots.callgrind import record_with_callgrind
 from wattlens_trainer.profile.hotspots.perf import record_with_perf
@@ -90,16 +90,21 @@ def _require_program(launch: Launch) -> None:
 
 
 def _record(method: Method, launch: Launch, folder: Path, compiler: Sequence[str] | None) -> Recording:
-    if method == "perf":
-        return record_with_perf(launch, folder)
+    name, path = launch.command[0], _program_path(launch) or ""
     if method == "callgrind":
         return record_with_callgrind(launch, folder)
-    if is_static(_program_path(launch) or ""):
-        raise UnavailableError(f"the sampler cannot be loaded into {launch.command[0]}; link without -static")
+    if method == "perf":
+        if lacks_segment(path, "GNU_EH_FRAME"):
+            raise UnavailableError(f"perf cannot unwind {name}; link it with -Wl,--eh-frame-hdr")
+        return record_with_perf(launch, folder)
+    if lacks_segment(path, "INTERP"):
+        raise UnavailableError(f"the sampler cannot be loaded into {name}; link without -static")
     return record_with_sampler(launch, folder, compiler)
 
 
 def _no_lines_error(launch: Launch, recording: Recording) -> InputError:
+    if recording.ending.has_timed_out:
+        return InputError("The time limit passed before any code with line numbers for your sources ran")
     if recording.unseen:
         return UnavailableError(
             "the sampler saw none of your code; link without -static, and keep LD_PRELOAD"

@@ -1,5 +1,5 @@
 # Sums what `perf script` prints by stack, so that memory grows with the stacks and not with the run.
-# Prints "module PATH", "thread PID/TID COST", and "stack SAMPLES COST" followed by "frame OFFSET (PATH)" lines.
+# Prints "module PATH", "thread PID/TID COST", and "stack SAMPLES COST" followed by "frame OFFSET PATH" lines.
 function end_sample() {
     if (is_open) {
         samples[stack]++
@@ -11,7 +11,7 @@ function end_sample() {
 
 /PERF_RECORD_MMAP/ {
     end_sample()
-    if (match($0, /\]: [-rwxps]+ \//))
+    if (match($0, /\]: [-r][-w]x[ps] \//))
         modules[substr($0, RSTART + RLENGTH - 1)] = 1
     next
 }
@@ -25,11 +25,12 @@ function end_sample() {
     next
 }
 
-/^\t/ && is_open {
-    sub(/^[\t ]+/, "")
+# A frame reads "OFFSET SYMBOL (PATH)". Those of the kernel have no path.
+/^\t/ && is_open && match($0, / \(\/.*\)$/) {
+    frame = "\nframe " $1 " " substr($0, RSTART + 2, RLENGTH - 3)
     # Each address once, or recursion would make every stack a new one.
-    if (!index(stack, "\nframe " $0))
-        stack = stack "\nframe " $0
+    if (!index(stack "\n", frame "\n"))
+        stack = stack frame
 }
 
 END {

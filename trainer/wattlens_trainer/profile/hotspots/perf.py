@@ -16,21 +16,25 @@ from wattlens_trainer.profile.processes import Ending, Launch, run_program, run_
 _FOLD = Path(__file__).parent / "fold_stacks.awk"
 _SAMPLES_PER_S = 499
 _STACK_BYTES = 16384
-_RECORD = ("perf", "record", "--no-buildid", "--no-buildid-cache", f"--freq={_SAMPLES_PER_S}")
-_STACKS = f"--call-graph=dwarf,{_STACK_BYTES}"
+_OPTIONS = (
+    "--no-buildid",
+    "--no-buildid-cache",
+    f"--freq={_SAMPLES_PER_S}",
+    f"--call-graph=dwarf,{_STACK_BYTES}",
+)
 # perf sends the program's output to standard error when its own goes to a pipe.
 _WRITE = 'ulimit -c 0; pipe=$1; shift; exec "$@" > "$pipe"'
 _READ = (
-    "perf script --input=- --fields=pid,tid,period,ip,dso --no-inline --max-stack=1024 --show-mmap-events"
-    ' < pipe 2> log | awk -f "$1" > stacks'
+    "perf script --input=- --fields=pid,tid,period,ip,sym,dso --no-inline --no-demangle --max-stack=1024"
+    ' --show-mmap-events < pipe 2> log | awk -f "$1" > stacks'
 )
 
 
 def record_with_perf(launch: Launch, folder: Path) -> Recording:
-    event = _working_event(folder)
+    event, perf_record = working_command(folder)
     pipe = folder / "pipe"
     os.mkfifo(pipe)
-    record = (*_RECORD, _STACKS, f"--event={event}", "--quiet", "--output=-", "--", *launch.command)
+    record = (*perf_record, "--quiet", "--output=-", "--", *launch.command)
     with ThreadPoolExecutor(1) as pool:
         environment = {"LC_ALL": "C", "DEBUGINFOD_URLS": ""}
         reader = pool.submit(run_tool, ("sh", "-c", _READ, "sh", str(_FOLD)), folder, environment)
@@ -45,23 +49,26 @@ def record_with_perf(launch: Launch, folder: Path) -> Recording:
     recording = _read(os.fsdecode((folder / "stacks").read_bytes()), ending, event)
     if not recording.modules:
         said = (folder / "log").read_text(errors="replace").strip().partition("\n")[0]
-        raise UnavailableError(f"perf recorded nothing: {said or 'the program did not start'}")
+        raise UnavailableError(f"perf recorded nothing: {ending.fault or said or 'it did not start'}")
     if recording.stacks and all(len(stack) < 2 for stack in recording.stacks) and recording.samples > 20:
         raise UnavailableError("this perf cannot unwind stacks; install one built with libdw or libunwind")
     return recording
 
 
-def _working_event(folder: Path) -> str:
+def working_command(folder: Path) -> tuple[str, tuple[str, ...]]:
+    """The best event that can be sampled here, and the command that samples it."""
     if not shutil.which("perf"):
         raise UnavailableError("perf is not installed; install linux-perf, or linux-tools on Ubuntu")
     # perf would put a clock in place of missing cycles without saying so.
     status, printed = run_tool(("perf", "stat", "-x,", "--event=cycles", "true"), folder)
     has_cycles = status == 0 and any(line[:1] in "123456789" for line in printed.split())
+    # Where perf watches BPF programs, that adds up to a second to every run.
+    quick = ("--no-bpf-event",) if "bpf-event" in run_tool(("perf", "record", "-h"), folder)[1] else ()
     for event in ("cycles", "task-clock") if has_cycles else ("task-clock",):
-        trial = (*_RECORD, _STACKS, f"--event={event}", "--output=trial", "true")
-        status, printed = run_tool(trial, folder)
+        command = ("perf", "record", *_OPTIONS, *quick, f"--event={event}")
+        status, printed = run_tool((*command, "--output=trial", "true"), folder)
         if status == 0:
-            return event
+            return event, command
     if "paranoid" in printed or "ermission" in printed:
         raise UnavailableError("perf is not allowed; run `sudo sysctl kernel.perf_event_paranoid=2`")
     raise UnavailableError(f"perf does not work here: {' '.join(printed.split())[:200]}")
@@ -82,8 +89,7 @@ def _read(text: str, ending: Ending, event: str) -> Recording:
             samples += int(first)
             found.append(([], float(second)))
         elif kind == "frame":
-            path = second.strip()[1:-1]
-            found[-1][0].append(Address(path if path.startswith("/") else "", int(first, 16)))
+            found[-1][0].append(Address(second, int(first, 16)))
     stacks: dict[Stack, float] = defaultdict(float)
     for frames, cost in found:
         stacks[tuple(frames)] += cost
