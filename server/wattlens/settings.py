@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,8 @@ from wattlens.tomlfile import check_format, read_toml
 DEFAULT_DEVICE = "jetson-orin-nano"
 SETTINGS_FILE = "wattlens.toml"
 SETTINGS_FORMAT = 1
-_KEYS = ("format", "device", "sizes", "include", "define")
+_KEYS = ("format", "device", "sizes", "include", "define", "profile")
+_PROFILE_KEYS = ("sources", "build", "run", "threshold", "time_limit")
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,65 @@ class Settings:
         )
 
 
+@dataclass(frozen=True)
+class ProfileSettings:
+    """The table `[profile]`. Its paths and commands start at the folder of `file`."""
+
+    file: Path | None = None
+    sources: tuple[Path, ...] = ()
+    build: str | None = None
+    run: str | None = None
+    threshold_percent: float | None = None
+    time_limit_s: float | None = None
+
+
 def project_settings(start: Path) -> Settings:
     """The nearest wattlens.toml at or above `start`."""
+    path = _nearest(start)
+    return _read(path) if path else Settings()
+
+
+def profile_settings(start: Path) -> ProfileSettings:
+    """Only profiling reads this table, so a mistake in it does not stop the analysis."""
+    path = _nearest(start)
+    if path is None:
+        return ProfileSettings()
+    whole = read_toml(path)
+    check_format(path, whole, SETTINGS_FORMAT)
+    table = whole.get("profile", {})
+    if not isinstance(table, dict):
+        raise InputError(f"{path}: 'profile' must be a table, headed [profile]")
+    for key in table:
+        if key not in _PROFILE_KEYS:
+            raise InputError(
+                f"{path}: unknown key 'profile.{key}'; expected one of {', '.join(_PROFILE_KEYS)}"
+            )
+
+    def require(key: str, holds: bool, expected: str) -> None:
+        if key in table and not holds:
+            raise InputError(f"{path}: 'profile.{key}' must be {expected}")
+
+    def number(key: str) -> float:
+        return float(table[key]) if type(table.get(key)) in (int, float) else math.nan
+
+    sources = table.get("sources", [])
+    are_strings = isinstance(sources, list) and all(isinstance(source, str) for source in sources)
+    require("sources", are_strings, "a list of files or folders, in quotes")
+    for key in ("build", "run"):
+        require(key, isinstance(table.get(key), str) and bool(table[key].strip()), "a command, in quotes")
+    require("sources", not sources or "build" not in table, "left out when 'profile.build' is given")
+    require("threshold", 0 <= number("threshold") <= 100, "a percentage, from 0 to 100")
+    require("time_limit", 0 < number("time_limit") < math.inf, "a number of seconds, above 0")
+    paths = tuple(path.parent / source for source in sources)
+    return ProfileSettings(
+        path, paths, table.get("build"), table.get("run"), table.get("threshold"), table.get("time_limit")
+    )
+
+
+def _nearest(start: Path) -> Path | None:
     start = start.absolute()
-    for folder in (start, *start.parents):
-        if (folder / SETTINGS_FILE).is_file():
-            return _read(folder / SETTINGS_FILE)
-    return Settings()
+    files = (folder / SETTINGS_FILE for folder in (start, *start.parents))
+    return next((file for file in files if file.is_file()), None)
 
 
 def _read(path: Path) -> Settings:

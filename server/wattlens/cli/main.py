@@ -21,7 +21,7 @@ def _serve(_: argparse.Namespace) -> int:
     return 0
 
 
-def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="wattlens",
         description="Which loops can move to the GPU, how much energy that saves, and how much work it is.",
@@ -40,12 +40,19 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
         parser.add_argument("--version", action="version", version=f"wattlens {version('wattlens')}")
         for entry_point in entry_points(group="wattlens.commands"):
             entry_point.load()(commands)
-    return parser
+    command = commands.choices.get(arguments[0]) if arguments else None
+    if command is None or command.get_default("program") is None:
+        return parser.parse_args(arguments)
+    # For a command that runs a program, what follows `--` is that program's, options and all.
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    args = command.parse_intermixed_args(arguments[1:end])
+    args.program = tuple(arguments[end + 1 :])
+    return args
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
-    args = _parser(arguments).parse_args(arguments)
+    args = _parse(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -6,6 +6,8 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -17,6 +19,10 @@ from wattlens.errors import InputError
 # The sampler and the probes' runtime answer it by writing what they have and ending. Programs seldom handle it.
 WRAP_UP_SIGNAL = signal.SIGXCPU
 _WRAP_UP_S = 3.0
+
+# Set while a run is being cancelled, so that no thread starts anything more.
+cancelled = threading.Event()
+_running: set[subprocess.Popen[bytes]] = set()
 
 
 @dataclass(frozen=True)
@@ -76,19 +82,37 @@ def run_tool(
     command: Sequence[str], folder: Path, environment: Mapping[str, str] | None = None
 ) -> tuple[int, str]:
     """Its status, and all that it printed."""
-    process = _start(command, folder, environment or {}, subprocess.DEVNULL, subprocess.PIPE)
-    try:
-        printed = process.communicate()[0]
-        return process.returncode, printed.decode(errors="replace")
-    finally:
-        _end_group(process)
+    # Not a pipe, which a server that the tool leaves running would hold open.
+    with tempfile.TemporaryFile("a+b") as printed:
+        process = _start(command, folder, environment or {}, subprocess.DEVNULL, printed.fileno())
+        try:
+            status = process.wait()
+        finally:
+            _end_group(process)
+        if cancelled.is_set():
+            raise KeyboardInterrupt
+        printed.seek(0)
+        return status, printed.read().decode(errors="replace")
+
+
+def cancel_all() -> None:
+    """Ends what any thread has started."""
+    cancelled.set()
+    for process in _running.copy():
+        _signal_group(process, signal.SIGKILL)
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _start(
     command: Sequence[str], folder: Path, environment: Mapping[str, str], stdin: int, stdout: int
 ) -> subprocess.Popen[bytes]:
+    if cancelled.is_set():
+        raise KeyboardInterrupt
     try:
-        return subprocess.Popen(
+        process = subprocess.Popen(
             command,
             cwd=folder,
             env={**os.environ, "PWD": str(folder), **environment},
@@ -99,6 +123,10 @@ def _start(
         )
     except OSError as error:
         raise InputError(f"{command[0]} cannot be run: {error.strerror}") from error
+    _running.add(process)
+    if cancelled.is_set():
+        _signal_group(process, signal.SIGKILL)
+    return process
 
 
 def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
@@ -109,3 +137,4 @@ def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
 def _end_group(process: subprocess.Popen[bytes]) -> None:
     _signal_group(process, signal.SIGKILL)
     process.wait()
+    _running.discard(process)

@@ -1,0 +1,69 @@
+"""Joins what the two runs found into the record that is stored."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence, Set
+from typing import TYPE_CHECKING
+
+from wattlens.store.records import Run
+from wattlens.textfile import read_text
+from wattlens_trainer.profile.builds.build import Build
+from wattlens_trainer.profile.hotspots.finding import Hotspots
+
+if TYPE_CHECKING:
+    from wattlens_trainer.profile.probes.probing import Counted
+
+FEWEST_SAMPLES = 50
+
+
+def assemble(
+    build: Build,
+    hotspots: Hotspots,
+    counted: Counted | None,
+    edited: Set[str],
+    threshold: float,
+    partial: Sequence[str],
+) -> Run:
+    """`edited` are the files that were saved before the samples were matched with their loops."""
+    files = hotspots.files | (counted.files if counted else frozenset())
+    is_short = hotspots.samples < FEWEST_SAMPLES
+    by_operations = counted if counted and counted.shares and (is_short or files & edited) else None
+    trusted = by_operations.files if by_operations else files - edited
+    texts = {path: _text_as_built(build, path) for path in sorted(trusted)}
+    sources = {path: text for path, text in texts.items() if text is not None}
+    changed = (files - sources.keys()) & (edited | texts.keys())
+    reasons = [*hotspots.partial, *(_second_run_faults(hotspots, counted) if counted else ()), *partial]
+    reasons += [f"{os.path.basename(path)} changed after the build" for path in sorted(changed)]
+    if is_short and counted is None:
+        reasons.append(f"it was too short for its shares to mean much ({hotspots.samples} samples)")
+    shares = by_operations.shares if by_operations else hotspots.shares
+    counts, branches = (counted.counts, counted.branches) if counted else ({}, {})
+    return Run(
+        build.command,
+        "operations" if by_operations else hotspots.method,
+        threshold,
+        hotspots.cpu_s,
+        hotspots.wall_s,
+        sources,
+        {place: share for place, share in shares.items() if place.path in sources},
+        {place: one for place, one in counts.items() if place.path in sources},
+        {place: one for place, one in branches.items() if place.path in sources},
+        () if is_short else hotspots.library_calls,
+        tuple(dict.fromkeys(reasons)),
+    )
+
+
+def _text_as_built(build: Build, path: str) -> str | None:
+    try:
+        return None if build.is_outdated(path) else read_text(build.as_built(path))
+    except OSError:
+        return None
+
+
+def _second_run_faults(hotspots: Hotspots, counted: Counted) -> Iterator[str]:
+    first, second = hotspots.ending, counted.ending
+    for reason in filter(None, (*counted.partial, second.fault)):
+        yield f"with probes, {reason}" if reason == second.fault and reason != first.fault else reason
+    if first.status != second.status and not first.fault and not second.fault:
+        yield f"it exited with status {first.status}, but with {second.status} in the run with probes"

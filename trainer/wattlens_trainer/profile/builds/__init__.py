@@ -1,0 +1,1 @@
+"""Builds the user's program in a scratch folder, with and without probes."""

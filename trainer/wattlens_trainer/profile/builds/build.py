@@ -1,0 +1,153 @@
+"""What every way of building a program offers."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import Protocol
+
+from wattlens.errors import InputError
+from wattlens.textfile import decoded
+from wattlens_trainer.profile.builds.snapshot import Snapshot, Tree
+from wattlens_trainer.profile.compilation import Compilation
+from wattlens_trainer.profile.processes import Launch
+from wattlens_trainer.profile.progress import Progress
+
+_OWN_FILES = Path(__file__).resolve().parents[2]
+
+
+class BuildError(InputError):
+    """`log` is what the tools printed, with the user's paths."""
+
+    def __init__(self, message: str, log: str = "") -> None:
+        super().__init__(message)
+        self.log = log
+
+
+class Probes(Protocol):
+    def compile(self, compilation: Compilation, output: Path) -> None: ...
+
+    def runtime(self, compiler: Sequence[str]) -> tuple[str, ...]: ...
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How the user would start the program."""
+
+    folder: Path
+    words: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """How a build differs from the ordinary one."""
+
+    probes: Probes | None = None
+    edited: frozenset[Path] = frozenset()
+    extra_sources: tuple[Path, ...] = ()
+
+
+class Build(ABC):
+    """Each variant is built in a fresh copy of one snapshot, so no build or run sees another's files."""
+
+    takes_probes = True
+
+    def __init__(self, scratch: Path, invocation: Invocation, progress: Progress | None = None) -> None:
+        self.scratch = scratch.resolve()
+        self.invocation = invocation
+        self.progress = progress or Progress()
+        self.snapshot = Snapshot(self.scratch, invocation.folder)
+        self.command = invocation.words
+        """The program and its arguments as the user would type them. Complete once it is built."""
+        self.compiler: tuple[str, ...] | None = None
+        """One that the build used, once it has run."""
+        self.input: Path | None = None
+        self.time_limit_s: float | None = None
+        self._plain: tuple[Tree, tuple[str, ...]] | None = None
+        self._numbers = count(1)
+        self.user_path = cache(self._user_path)
+
+    def plain(self) -> Launch:
+        """The ordinary program, with debug information. It is built once."""
+        if self._plain is None:
+            self._plain = self._build_plain()
+        return self._launch(*self._plain)
+
+    def with_probes(self, probing: Probes) -> Launch:
+        self.plain()
+        tree = self._new_tree()
+        return self._launch(tree, self._build(tree, Variant(probing)))
+
+    def edited(self, texts: Mapping[Path, str], extra_sources: Sequence[Path] = ()) -> Launch:
+        """The ordinary program, with these files' texts replaced and these C files linked in."""
+        self.plain()
+        tree = self._new_tree()
+        real = {path.resolve(): text for path, text in texts.items()}
+        for path, text in real.items():
+            if not self.snapshot.holds(path):
+                raise InputError(f"{path} is not among the files that the program is built from")
+            encoding = decoded(tree.at(path).read_bytes())[1]
+            tree.at(path).write_bytes(text.encode(encoding, errors="replace"))
+        return self._launch(tree, self._build(tree, Variant(None, frozenset(real), tuple(extra_sources))))
+
+    def as_built(self, path: str) -> Path:
+        """Where to read a user's file as the compiler saw it."""
+        if self._plain is None or not self.snapshot.holds(Path(path)):
+            return Path(path)
+        built = self._plain[0].at(Path(path))
+        return built if built.is_file() else self.snapshot.tree.at(Path(path))
+
+    def is_outdated(self, path: str) -> bool:
+        """Whether `as_built` may no longer be the text that was compiled."""
+        return (
+            os.stat(path).st_mtime > self.snapshot.taken_at if not self.snapshot.holds(Path(path)) else False
+        )
+
+    def in_user_terms(self, log: str) -> str:
+        return self.snapshot.without_scratch(log)
+
+    @abstractmethod
+    def _take_snapshot(self) -> None: ...
+
+    @abstractmethod
+    def _build(self, tree: Tree, variant: Variant) -> tuple[str, ...]:
+        """The command that starts the program. Raises BuildError."""
+
+    def _build_plain(self) -> tuple[Tree, tuple[str, ...]]:
+        self._take_snapshot()
+        tree = self._new_tree()
+        return tree, self._build(tree, Variant())
+
+    def _new_tree(self) -> Tree:
+        return self.snapshot.copy(str(next(self._numbers)))
+
+    def _launch(self, tree: Tree, command: tuple[str, ...]) -> Launch:
+        folder = tree.at(self.invocation.folder)
+        environment = self._run_environment(tree)
+        return Launch(command, folder, environment, self.input, self.time_limit_s, Path(os.devnull))
+
+    def _run_environment(self, tree: Tree) -> Mapping[str, str]:
+        return self.invocation.environment
+
+    def _user_path(self, path: str) -> str | None:
+        """The user's file behind a path that the compiler saw. None for generated and system files."""
+        real = Path(os.path.realpath(path))
+        if real.is_relative_to(self.scratch):
+            original = self.snapshot.original_of(real)
+            return str(original) if original and self.snapshot.holds(original) else None
+        is_foreign = self.snapshot.is_system(real) or real.is_relative_to(_OWN_FILES)
+        return None if is_foreign or not os.path.isfile(real) else str(real)
+
+
+def environment_words(name: str) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(os.environ.get(name, "")))
+    except ValueError as error:
+        raise InputError(f"${name} cannot be read: {error}") from error

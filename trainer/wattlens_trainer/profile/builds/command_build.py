@@ -1,0 +1,148 @@
+"""Runs the user's own build command in a copy of the project, with wrappers in place of the compilers."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from wattlens_trainer.profile.builds.build import Build, BuildError, Invocation, Variant
+from wattlens_trainer.profile.builds.file_kinds import is_elf, is_product, is_source, is_tool_folder
+from wattlens_trainer.profile.builds.git_copy import lend_repository
+from wattlens_trainer.profile.builds.interception import Interception
+from wattlens_trainer.profile.builds.program_name import names_program
+from wattlens_trainer.profile.builds.reach import Reach
+from wattlens_trainer.profile.builds.relocation import Relocation
+from wattlens_trainer.profile.builds.snapshot import Tree
+from wattlens_trainer.profile.builds.wrappers import Wrappers
+from wattlens_trainer.profile.processes import run_tool
+from wattlens_trainer.profile.progress import Progress
+
+# Older than any source, so that a build tool makes the file again if it can, and uses it as it is if not.
+_LONG_AGO_S = 2 * 86_400
+_MOST_TRIES = 6
+_NO_CACHES = {"CCACHE_DISABLE": "1", "SCCACHE_RECACHE": "1"}
+
+
+class CommandBuild(Build):
+    may_omit_program = False
+    """The words after `--` may be only the arguments of the one program that is built."""
+
+    def __init__(
+        self,
+        scratch: Path,
+        invocation: Invocation,
+        command: str,
+        folder: Path,
+        options: Sequence[str] = (),
+        progress: Progress | None = None,
+    ) -> None:
+        """`command` runs in the copy of `folder`. `options` are added to each compilation."""
+        super().__init__(scratch, invocation, progress)
+        self._shell_command, self._folder, self._options = command, folder, options
+        self._reach = Reach(self.snapshot, folder, command)
+        self._relocations: dict[Tree, Relocation] = {}
+
+    def _take_snapshot(self) -> None:
+        self._reach.take()
+        self.snapshot.take_folder(self.invocation.folder, with_code=False)
+
+    def _build_plain(self) -> tuple[Tree, tuple[str, ...]]:
+        self._take_snapshot()
+        tries_left = _MOST_TRIES
+        while True:
+            tree = self._new_tree()
+            try:
+                return tree, self._build(tree, Variant())
+            except BuildError as error:
+                tries_left -= 1
+                if not tries_left or not self._reach.take_missing(error.log):
+                    raise
+                shutil.rmtree(tree.root, ignore_errors=True)
+
+    def _build(self, tree: Tree, variant: Variant) -> tuple[str, ...]:
+        wrappers = Wrappers(tree.root.with_suffix(".wrappers"))
+        kept = [path for path in self.snapshot.left_out if is_tool_folder(path)]
+        relocation = self._relocations[tree] = Relocation(tree, self._reach.roots, kept, wrappers)
+        for script in self._reach.scripts:
+            relocation.rewrite(script)
+        self._outdate_products(tree)
+        if "git" in self._reach.words or "Git" in self._reach.words:
+            lend_repository(self._folder, tree)
+        options = [relocation.of_paths(option) for option in self._options]
+        interception = Interception(self, variant, self.scratch / f"objects-{tree.root.name}", options)
+        environment = {name: relocation.of_text(value) for name, value in os.environ.items()}
+        environment |= {**_NO_CACHES, "PATH": wrappers.search_path, "PWD": str(tree.at(self._folder))}
+        environment |= {
+            "TMPDIR": str(self.scratch / f"objects-{tree.root.name}"),
+            "HOME": os.path.expanduser("~"),
+        }
+        with wrappers.answered_by(interception.answer):
+            command = ["/bin/sh", "-c", relocation.of_text(self._shell_command)]
+            status, printed = run_tool(command, tree.at(self._folder), environment)
+        log = self.in_user_terms(printed)
+        if status:
+            raise BuildError(f"the build failed: `{self._shell_command}` ended with status {status}", log)
+        if not interception.compilers and not interception.programs:
+            raise BuildError(
+                f"`{self._shell_command}` called no C or C++ compiler that wattlens could see: "
+                "it must build the program, and call gcc or clang by name or by a whole path",
+                log,
+            )
+        self.compiler = self.compiler or next(iter(interception.compilers), None)
+        if variant == Variant():
+            self.progress.build_output(log)
+        launch = self._program_command(tree, interception.programs)
+        self.snapshot.link_rest(tree)
+        return launch
+
+    def _outdate_products(self, tree: Tree) -> None:
+        stems = {path.stem for path in self.snapshot.files if is_source(path.name)}
+        named = {Path(os.path.realpath(self.invocation.folder / word)) for word in self.invocation.words[:1]}
+        for path in filter(lambda path: is_product(tree.at(path)), self.snapshot.files):
+            if path in named or (path.suffix == ".o" and path.name.partition(".")[0] in stems):
+                tree.at(path).unlink()
+            else:
+                os.utime(tree.at(path), (_LONG_AGO_S, _LONG_AGO_S))
+
+    def _program_command(self, tree: Tree, linked: Sequence[Path]) -> tuple[str, ...]:
+        folder = tree.at(self.invocation.folder)
+        programs = list(dict.fromkeys(Path(os.path.normpath(path)) for path in linked if is_elf(path)))
+        names = [os.path.join(".", os.path.relpath(path, folder)) for path in programs]
+        made = f"it made {', '.join(names)}" if names else "it linked no program"
+        if not self.command or (self.may_omit_program and not self._names_program(tree)):
+            if len(names) != 1:
+                raise BuildError(f"name the program to run after --, since {made}")
+            self.command = (names[0], *self.command)
+        self.may_omit_program = False
+        copies = [self._copy_of(word, tree) for word in self.command]
+        is_new = [is_elf(copy) and copy.stat().st_mtime > _LONG_AGO_S for copy in copies]
+        if is_new[0] or (os.path.isfile(copies[0]) and not is_elf(copies[0])):
+            first = str(copies[0])
+        elif "/" not in self.command[0] or self.snapshot.is_system(Path(self.command[0])):
+            # A tool such as `sh`, `taskset` or `mpirun` may start the program.
+            is_launcher = shutil.which(self.command[0]) and any(map(os.path.isfile, copies[1:]))
+            first = self.command[0] if is_launcher else ""
+        else:
+            first = ""
+        if not first:
+            raise BuildError(f"{self.command[0]} is not a program that the build made; {made}")
+        rest = zip(self.command[1:], copies[1:], is_new[1:], strict=True)
+        return (first, *(str(copy) if new and word.startswith("/") else word for word, copy, new in rest))
+
+    def _names_program(self, tree: Tree) -> bool:
+        word = self.command[0]
+        return is_elf(self._copy_of(word, tree)) or names_program(word, self.invocation.folder, ())
+
+    def _copy_of(self, word: str, tree: Tree) -> Path:
+        return tree.at(Path(os.path.realpath((self.invocation.folder / word).parent))) / os.path.basename(
+            word
+        )
+
+    def _run_environment(self, tree: Tree) -> Mapping[str, str]:
+        environment = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+        environment |= self.invocation.environment
+        if "LD_LIBRARY_PATH" in environment:
+            environment["LD_LIBRARY_PATH"] = self._relocations[tree].of_paths(environment["LD_LIBRARY_PATH"])
+        return environment

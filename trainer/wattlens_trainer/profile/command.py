@@ -1,0 +1,122 @@
+"""`wattlens profile`. Every start of the command line imports this, so the heavy imports wait until it runs."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from wattlens.cli.options import add_source_options
+from wattlens.cli.port import position
+from wattlens.errors import InputError
+
+DEFAULT_THRESHOLD_PERCENT = 5.0
+DEFAULT_CAPTURE_MB = 256
+
+
+def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    parser = commands.add_parser(
+        "profile",
+        help="run the program, to find its hot loops and what they really do",
+        usage="%(prog)s [SOURCE...] [--build CMD] [options] [-- PROGRAM ARG...]",
+        description="Build the program in a scratch folder, and run it twice: once for where its time goes, "
+        "and once with probes. With neither sources nor --build, it uses the table [profile] of wattlens.toml, "
+        "else a compile_commands.json, else PROGRAM as it is. With sources, PROGRAM may be left out.",
+    )
+    add = parser.add_argument
+    add("sources", nargs="*", type=Path, metavar="SOURCE", help="files, folders or a compile_commands.json")
+    add("--build", metavar="CMD", help="the shell command that builds the program, such as make")
+    add(
+        "--threshold",
+        type=_number("a percentage from 0 to 100", lambda value: 0 <= value <= 100, "%"),
+        metavar="PERCENT",
+        help=f"the share of the run from which a loop is a hotspot (default: {DEFAULT_THRESHOLD_PERCENT:g})",
+    )
+    add(
+        "--hotspots",
+        choices=("auto", "sampler", "perf", "callgrind"),
+        default="auto",
+        help="how to find them (default: %(default)s)",
+    )
+    depth = parser.add_mutually_exclusive_group()
+    depth.add_argument("--hotspots-only", action="store_true", help="run once, without probes")
+    depth.add_argument("--exact", action="store_true", help="watch every address; this is much slower")
+    add(
+        "--time-limit",
+        type=_number("a number of seconds above 0", lambda value: value > 0),
+        metavar="SECONDS",
+        help="stop each run after this long, and keep what was gathered",
+    )
+    add(
+        "--input",
+        type=Path,
+        metavar="FILE",
+        help="the program's standard input; - waits for that of wattlens",
+    )
+    add("--capture", type=position, metavar="FILE:LINE[:COLUMN]", help="save this loop's real inputs")
+    add("--capture-entry", type=_entry, metavar="N", help="at the loop's Nth entry (default: 1)")
+    add(
+        "--capture-limit",
+        type=_number("a number of megabytes above 0", lambda value: value > 0),
+        metavar="MB",
+        help=f"the most to save (default: {DEFAULT_CAPTURE_MB})",
+    )
+    add("--progress", choices=("text", "json"), default="text", help="the form of standard error")
+    add_source_options(parser)
+    parser.set_defaults(run=run, program=())
+
+
+def run(args: argparse.Namespace) -> int:
+    from wattlens_trainer.profile.builds.build import BuildError
+    from wattlens_trainer.profile.profiling import Profiling
+    from wattlens_trainer.profile.progress import JsonProgress, TextProgress
+    from wattlens_trainer.profile.request import UsageError, read_request
+    from wattlens_trainer.profile.supervision import supervised
+
+    progress = JsonProgress() if args.progress == "json" else TextProgress()
+    profiling = None
+    try:
+        if not sys.platform.startswith("linux"):
+            raise InputError("profiling works on Linux only")
+        profiling = Profiling(read_request(args), progress)
+        with supervised() as scratch:
+            outcome = profiling.run(scratch)
+    except KeyboardInterrupt:
+        is_stored = profiling is not None and profiling.is_stored
+        progress.error(
+            f"cancelled; {'the profile was stored already' if is_stored else 'nothing was stored'}"
+        )
+        return 130
+    except InputError as error:
+        progress.error(str(error), error.log if isinstance(error, BuildError) else "")
+        return 2 if isinstance(error, UsageError) else 1
+    except OSError as error:
+        progress.error(f"{error.filename or 'profiling failed'}: {error.strerror or error}")
+        return 1
+    print(outcome.as_json() if args.format == "json" else outcome.as_text(), flush=True)
+    if outcome.capture_failure:
+        progress.error(f"the profile is stored, but nothing was captured: {outcome.capture_failure}")
+        return 1
+    progress.done(outcome.summary, outcome.run.partial)
+    return 0
+
+
+def _number(expected: str, is_allowed: Callable[[float], bool], unit: str = "") -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = float(text.removesuffix(unit))
+        except ValueError:
+            value = math.nan
+        if not (math.isfinite(value) and is_allowed(value)):
+            raise argparse.ArgumentTypeError(f"expected {expected}, not '{text}'")
+        return value
+
+    return parse
+
+
+def _entry(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) < 2**63:
+        raise argparse.ArgumentTypeError(f"expected a whole number, 1 or more, not '{text}'")
+    return int(text)

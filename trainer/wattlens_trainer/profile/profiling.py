@@ -1,0 +1,179 @@
+"""The steps of a profile, from the first build to the report."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wattlens.batch import analyze_all
+from wattlens.errors import InputError
+from wattlens.estimate.device import Device
+from wattlens.findings import Findings
+from wattlens.report.profile_report import render_profile, render_profile_json
+from wattlens.store.location import store_folder
+from wattlens.store.profiles import check_writable, save_run
+from wattlens.store.records import Run
+from wattlens_trainer.profile.assembly import assemble
+from wattlens_trainer.profile.builds.build import Build, BuildError
+from wattlens_trainer.profile.builds.choosing import choose_build
+from wattlens_trainer.profile.hotspots.finding import Hotspots, find_hotspots
+from wattlens_trainer.profile.progress import Progress, shown_output
+from wattlens_trainer.profile.request import CaptureRequest, Request
+from wattlens_trainer.profile.standard_input import StandardInput
+
+if TYPE_CHECKING:
+    from wattlens_trainer.profile.probes.probing import Counted
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    findings: Findings
+    device: Device
+    remarks: tuple[str, ...]
+    """What the editor's one line adds to the number of hotspots."""
+    capture_failure: str | None
+
+    @property
+    def summary(self) -> str:
+        hot = {place: share for place, share in self.run.shares.items() if share >= self.run.threshold}
+        if not hot:
+            return "; ".join((f"No loop takes {self.run.threshold * 100:g}% of the run", *self.remarks))
+        place = min(hot, key=lambda place: (-hot[place], place))
+        hottest = f"{os.path.basename(place.path)}:{place.line} takes {hot[place]:.0%} of the run"
+        return "; ".join((f"{len(hot)} hotspot{'s' * (len(hot) != 1)}", hottest, *self.remarks))
+
+    def as_text(self) -> str:
+        return render_profile(self.run, self.findings, self.device)
+
+    def as_json(self) -> str:
+        return render_profile_json(self.run, self.findings)
+
+
+class Profiling:
+    def __init__(self, request: Request, progress: Progress) -> None:
+        self.is_stored = False
+        self._request, self._progress = request, progress
+        self._partial: list[str] = []
+        self._remarks: list[str] = []
+
+    def run(self, scratch: Path) -> Outcome:
+        request, progress = self._request, self._progress
+        standard_input = StandardInput(request.input, scratch / "input")
+        # What is bound to fail should do so before a long run.
+        check_writable(store_folder(request.invocation.folder))
+        if request.capture:
+            # Imported here, so that other runs start without the port writers.
+            from wattlens_trainer.profile.capture.capturing import portable_drafts
+
+            portable_drafts(*request.capture.loop, request.settings)
+        progress.step("Building", 0.02)
+        build = choose_build(request, scratch, progress)
+        build.plain()
+        build.input, build.time_limit_s = standard_input.saved(), request.time_limit_s
+        hotspots = self._find_hotspots(build, scratch)
+        edited = build.snapshot.changed_sources()
+        counted = self._count(build, scratch)
+        self._partial += filter(None, [standard_input.shortfall()])
+        run = assemble(build, hotspots, counted, edited, request.threshold, self._partial)
+        store = store_folder(self._project(run))
+        # A capture can take long, and a cancelled run must store nothing.
+        capture_failure = self._capture(build, request.capture, store) if request.capture else None
+        progress.step("Analysing", 0.9)
+        save_run(store, run, request.given)
+        self.is_stored = True
+        return Outcome(run, self._analyse(run), request.device, tuple(self._remarks), capture_failure)
+
+    def _find_hotspots(self, build: Build, scratch: Path) -> Hotspots:
+        request = self._request
+        self._progress.step(f"Running {shlex.join(build.command)}", 0.2)
+        with shown_output(scratch / "output", self._progress) as output:
+            launch = replace(build.plain(), output=output)
+            try:
+                hotspots = find_hotspots(
+                    launch,
+                    request.method,
+                    scratch / "hotspots",
+                    build.user_path,
+                    request.given,
+                    build.compiler,
+                )
+            except InputError as error:
+                raise InputError(build.in_user_terms(str(error))) from error
+        if hotspots.ending.status > 0:
+            self._remark(f"the program exited with status {hotspots.ending.status}")
+        for note in hotspots.notes:
+            self._progress.note(build.in_user_terms(note))
+        return hotspots
+
+    def _count(self, build: Build, scratch: Path) -> Counted | None:
+        if self._request.hotspots_only:
+            return None
+        if not build.takes_probes:
+            self._remark("hotspots only: for counts and dependences, give the sources or --build")
+            return None
+        from wattlens_trainer.profile.probes.probing import Probing
+
+        self._progress.step("Building with probes", 0.4)
+        (scratch / "probes").mkdir()
+        probing = Probing(scratch / "probes", build.user_path)
+        failure = "the build with probes failed"
+        try:
+            launch = build.with_probes(probing)
+            self._progress.step("Running with probes", 0.6)
+            failure = "the run with probes failed"
+            counted = probing.run(launch, self._request.is_exact)
+        except InputError as error:
+            log = error.log if isinstance(error, BuildError) else ""
+            self._progress.note(build.in_user_terms(f"with probes, {error}\n{log}").rstrip())
+            self._partial.append(f"{failure}, so it has hotspots only")
+            return None
+        for note in counted.notes:
+            self._progress.note(build.in_user_terms(note))
+        return counted
+
+    def _capture(self, build: Build, wanted: CaptureRequest, store: Path) -> str | None:
+        """Why nothing was captured."""
+        from wattlens_trainer.profile.capture.capturing import capture
+
+        path, line, column = wanted.loop
+        request = self._request
+        self._progress.step(f"Capturing the inputs of {path}:{line}", 0.8)
+        try:
+            self._remark(
+                capture(
+                    build,
+                    path,
+                    line,
+                    column,
+                    request.settings,
+                    store,
+                    wanted.entry,
+                    wanted.limit_bytes,
+                    request.time_limit_s,
+                )
+            )
+        except InputError as error:
+            log = error.log if isinstance(error, BuildError) else ""
+            return build.in_user_terms(f"{error}\n{log}").rstrip()
+        return None
+
+    def _project(self, run: Run) -> Path:
+        """A folder whose store the analysis of the profiled files will find."""
+        folder = self._request.invocation.folder
+        paths = [Path(path) for path in run.sources]
+        if not paths or any(path.is_relative_to(folder) for path in paths):
+            return folder
+        hottest = max(run.shares, key=run.shares.__getitem__, default=None)
+        return Path(hottest.path).parent if hottest else paths[0].parent
+
+    def _analyse(self, run: Run) -> Findings:
+        hot = sorted({place.path for place, share in run.shares.items() if share >= run.threshold})
+        return analyze_all([Path(os.path.relpath(path)) for path in hot], self._request.given)
+
+    def _remark(self, message: str) -> None:
+        self._remarks.append(message)
+        self._progress.note(message)
