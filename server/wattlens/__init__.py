@@ -12,13 +12,18 @@ from wattlens.findings import (
     Effort,
     Estimate,
     ExistingPort,
+    Features,
     FileFindings,
     Findings,
     Location,
     Loop,
     Note,
+    Profile,
     Range,
+    Shape,
     Size,
+    Trips,
+    WholeProgram,
 )
 
 if TYPE_CHECKING:
@@ -30,14 +35,19 @@ __all__ = [
     "Effort",
     "Estimate",
     "ExistingPort",
+    "Features",
     "FileFindings",
     "Findings",
     "InputError",
     "Location",
     "Loop",
     "Note",
+    "Profile",
     "Range",
+    "Shape",
     "Size",
+    "Trips",
+    "WholeProgram",
     "analyze",
 ]
 

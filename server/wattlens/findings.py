@@ -9,7 +9,7 @@ from typing import Literal
 Verdict = Literal["parallel", "reduction", "dependent", "unknown"]
 GainClass = Literal["none", "moderate", "high"]
 Evidence = Literal["estimated", "calibrated", "profiled", "measured"]
-SizeOrigin = Literal["set", "comment", "constant", "call-site", "assumed"]
+SizeOrigin = Literal["set", "comment", "profile", "constant", "call-site", "assumed"]
 Bound = Literal["compute", "fp64", "loads", "l2", "dram", "threads", "atomics", "launch", "copies", "host"]
 
 
@@ -155,6 +155,64 @@ class Shape:
 
 
 @dataclass(frozen=True)
+class Trips:
+    """Iterations in one entry."""
+
+    least: int
+    mean: float
+    most: int
+
+
+@dataclass(frozen=True)
+class WholeProgram:
+    """By Amdahl's law, from the share that was seen and the cost model's gain. These are not measurements."""
+
+    share: float
+    """Of the loop, or of its whole region."""
+    speedup: Range
+    energy_gain: Range
+    energy_saved: Range
+    """As a fraction of the run's energy."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a run of the user's program showed of a loop. The counts are None if only hotspots were gathered."""
+
+    share: float
+    """Of the run's processor time, callees included."""
+    entries: int | None
+    iterations: int | None
+    """Over all entries."""
+    stale: bool
+    """The loop, or something that it uses, has changed since. No estimate or verdict rests on it then."""
+    partial: bool
+    partial_reasons: tuple[str, ...]
+    hot: bool
+    """Its share reaches the run's threshold."""
+    cold: bool
+    """A fresh profile shows that neither it nor its region matters to the run."""
+    threshold: float
+    method: str
+    """How the share was found: "sampler", "perf", "callgrind" or "operations"."""
+    command: tuple[str, ...]
+    saved_at: str
+    trips: Trips | None = None
+    shapes: tuple[Shape, ...] = ()
+    """The heaviest first."""
+    features: Features | None = None
+    sampled: bool = False
+    """Addresses were watched in only some iterations."""
+    dependences: Literal["seen", "none seen on this input"] | None = None
+    """None unless one entry ran two iterations with probes. Seeing none is no proof."""
+    conflicts: tuple[Note, ...] = ()
+    has_harmless_conflicts: bool = False
+    """Iterations did meet, but only in updates that commute or in data that a port makes private."""
+    has_unwatched_calls: bool = False
+    whole_program: WholeProgram | None = None
+
+
+@dataclass(frozen=True)
 class Loop:
     line: int
     column: int
@@ -182,6 +240,7 @@ class Loop:
     source: str = field(default="", repr=False)
     """The loop's text with macros expanded and comments blanked, as the CNN reads it."""
     port: ExistingPort | None = None
+    profile: Profile | None = None
 
 
 @dataclass(frozen=True)

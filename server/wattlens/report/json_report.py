@@ -1,4 +1,4 @@
-"""Findings as JSON. docs/json.md describes it; keys may be added, but none is ever changed or removed."""
+"""Findings as JSON. docs/command-line.md describes it; keys may be added, but none is changed or removed."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 from dataclasses import is_dataclass
 from typing import Any
 
-from wattlens.findings import FileFindings, Findings, Loop, Size
+from wattlens.findings import FileFindings, Findings, Size
 
 SCHEMA = 1
 _DIGITS = 5
@@ -24,12 +24,11 @@ def _plain(value: Any) -> Any:
     if not is_dataclass(value):
         return value
     fields = {key: _plain(item) for key, item in vars(value).items() if key not in ("source", "dependencies")}
-    if isinstance(value, Loop):
-        fields["profile"] = None
-    elif isinstance(value, FileFindings):
+    if isinstance(value, FileFindings):
         fields["kernels"] = []
     return fields
 
 
-def render_json(findings: Findings) -> str:
-    return json.dumps({"schema": SCHEMA, **_plain(findings)}, allow_nan=False)
+def render_json(findings: Findings, **more: object) -> str:
+    """`more` are further keys of the top level."""
+    return json.dumps({"schema": SCHEMA, **_plain(findings), **_plain(more)}, allow_nan=False)

@@ -8,19 +8,20 @@ from typing import get_args
 
 from wattlens.estimate.device import Device
 from wattlens.findings import Estimate, FileFindings, Findings, Loop, Verdict
-from wattlens.report import phrases
+from wattlens.report import phrases, profile_phrases
 
 _HEADINGS = ["#", "Loop", "Function", "Energy gain", "Saves", "Effort", "Bound by", "Sizes"]
+_PROFILE_HEADINGS = ["Share", "Whole program"]
 _SIZES_SHOWN = 4
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's name or contents must not be able to steer the terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def columns(rows: Sequence[Sequence[str]]) -> str:
-    cells = [[_printable(cell) for cell in row] for row in rows]
+    cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
@@ -33,12 +34,14 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
         for file, loop in loops
         if loop.candidate and loop.estimate and loop.estimate.region[:1] in ((), (loop.line,))
     ]
-    candidates.sort(key=lambda one: _rank(one[0]))
+    candidates.sort(key=lambda one: _rank(one[0], one[2]))
+    is_profiled = any(loop.profile for _, _, loop in candidates)
     rows = [
         [
             str(rank),
             f"{file.path}:{','.join(map(str, estimate.region or (loop.line,)))}",
             loop.function,
+            *(_profile_cells(loop) if is_profiled else ()),
             phrases.factor_with_span(estimate.energy_gain),
             phrases.millijoules(estimate.cpu_j - estimate.gpu_j),
             f"{phrases.lines_to_write(loop.effort)}, {phrases.effort_ratio(loop.effort)}"
@@ -49,20 +52,30 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
         ]
         for rank, (estimate, file, loop) in enumerate(candidates, 1)
     ]
-    title = f"Offload candidates on {device.name} ({device.power_mode}), by estimated energy saved in one run"
+    has_fresh_profile = any(loop.profile and loop.profile.whole_program for _, _, loop in candidates)
+    measure = "the whole program" if has_fresh_profile else "one run"
+    title = (
+        f"Offload candidates on {device.name} ({device.power_mode}), by estimated energy saved in {measure}"
+    )
+    headings = [*_HEADINGS[:3], *(_PROFILE_HEADINGS if is_profiled else ()), *_HEADINGS[3:]]
     parts = [
-        _printable(title) + "\n\n" + columns([_HEADINGS, *rows])
+        printable(title) + "\n\n" + columns([headings, *rows])
         if rows
-        else _printable(f"No loop pays to offload on {device.name}.")
+        else printable(f"No loop pays to offload on {device.name}.")
     ]
-    if any(_rank(estimate)[0] for estimate, _, _ in candidates):
+    if has_fresh_profile:
+        parts.append(
+            "Shares were seen in a run; gains come from the cost model. Loops without a fresh profile follow "
+            "the hot ones, by the energy saved in one run, and cold ones come last."
+        )
+    elif any(_is_doubtful(estimate) for estimate, _, _ in candidates):
         parts.append(
             "Listed last: those that rest on a guessed trip count, and those that may not pay at all."
         )
     if list_others and (others := [row for file in findings.files for row in _other_nests(file)]):
         parts.append(columns([["Loop", "Function", "Verdict", "Why it is no candidate"], *others]))
-    if problems := [line for file in findings.files for line in _problems(file)]:
-        parts.append("\n".join(map(_printable, problems)))
+    if problems := [line for file in findings.files for line in problem_lines(file)]:
+        parts.append("\n".join(map(printable, problems)))
     verdicts = Counter(loop.verdict for _, loop in loops)
     counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in get_args(Verdict))
     hint = "" if list_others or not loops else " --all gives the reasons."
@@ -70,9 +83,29 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
     return "\n\n".join(parts)
 
 
-def _rank(estimate: Estimate) -> tuple[bool, float]:
-    """By energy saved; but those that rest on a guessed trip count, or may not pay at all, come last."""
-    return estimate.trips_guessed or estimate.energy_gain.low <= 1, estimate.gpu_j - estimate.cpu_j
+def _profile_cells(loop: Loop) -> tuple[str, str]:
+    profile = loop.profile
+    if profile is None:
+        return "", ""
+    whole = profile.whole_program
+    states = ["stale"] * profile.stale + ["partial"] * profile.partial + ["cold"] * profile.cold
+    share = profile_phrases.percent(whole.share if whole else profile.share)
+    return (
+        f"{share} ({', '.join(states)})" if states else share,
+        profile_phrases.whole_program(whole) if whole and not profile.cold else "",
+    )
+
+
+def _rank(estimate: Estimate, loop: Loop) -> tuple[int, float, bool, float]:
+    """What a profile shows to matter comes first, and what it shows not to matter last."""
+    whole = loop.profile and loop.profile.whole_program
+    group = 2 if loop.profile and loop.profile.cold else 0 if whole else 1
+    saved = whole.energy_saved.value if whole else 0
+    return group, -saved, _is_doubtful(estimate), estimate.gpu_j - estimate.cpu_j
+
+
+def _is_doubtful(estimate: Estimate) -> bool:
+    return estimate.trips_guessed or estimate.energy_gain.low <= 1
 
 
 def _count(number: int, noun: str) -> str:
@@ -98,7 +131,7 @@ def _why_not(loop: Loop) -> str:
     return f"{change}, bound by {phrases.BOUNDS[estimate.bound_by]}{outlook}"
 
 
-def _problems(file: FileFindings) -> Iterator[str]:
+def problem_lines(file: FileFindings) -> Iterator[str]:
     for note in (*file.problems, *(warning for loop in file.loops for warning in loop.warnings)):
         line = f":{note.locations[0].line}" if note.locations else ""
         yield f"{file.path}{line}: {note.message} [{note.code}]"

@@ -1,0 +1,62 @@
+"""Where a project's stored results are."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from wattlens.settings import SETTINGS_FILE
+
+STORE_FOLDER = ".wattlens"
+PROFILES_FILE = "profiles.sqlite"
+
+_ROOT_MARKS = (STORE_FOLDER, SETTINGS_FILE, "build/compile_commands.json", ".git", ".hg", ".svn")
+_FLAG_FILES = ("compile_commands.json", "compile_flags.txt")
+
+
+def store_folder(start: Path) -> Path:
+    """The `.wattlens` to write to, for a source file or a folder. It is not created.
+
+    It is always at or above `start`, since that is where readers look.
+    """
+    start = Path(os.path.realpath(start))
+    first = start if os.path.isdir(start) else start.parent
+    folders = (first, *first.parents)
+    root = next(filter(_is_root, folders), None)
+    if root is None:
+        root = here if (here := _current_folder()) in folders and here != here.parent else first
+    return root / STORE_FOLDER
+
+
+def store_folders(source: str | Path) -> list[str]:
+    """Every `.wattlens` that may hold results on a file, the nearest first. They need not exist.
+
+    A file can belong to several projects, as a submodule's does, so the search does not stop at a root.
+    """
+    return list(dict.fromkeys((*_above(os.path.dirname(os.path.realpath(source))), *folders_from_here())))
+
+
+def folders_from_here() -> list[str]:
+    """Those at or above the current folder: a project may be built from sources outside it."""
+    return _above(str(_current_folder()))
+
+
+def _above(folder: str) -> list[str]:
+    found = [os.path.join(folder, STORE_FOLDER)]
+    while folder != (folder := os.path.dirname(folder)):
+        found.append(os.path.join(folder, STORE_FOLDER))
+    return found
+
+
+def _is_root(folder: Path) -> bool:
+    # The compile database of an out-of-source build lies apart from the sources.
+    is_build_tree = any(os.path.exists(folder / name) for name in ("CMakeCache.txt", "meson-info"))
+    marks = _ROOT_MARKS if is_build_tree else (*_ROOT_MARKS, *_FLAG_FILES)
+    return any(os.path.exists(folder / mark) for mark in marks)
+
+
+def _current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except OSError:
+        return Path(os.sep)
