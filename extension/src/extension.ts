@@ -4,9 +4,11 @@ import { SHOW_DETAILS, showDetails } from "./details";
 import { DeviceStatus, selectDevice } from "./devices";
 import { showLog } from "./logs";
 import { PORT, PORT_COMMANDS, Porter, type PortRequest } from "./port";
+import { PROFILE_COMMANDS, Profiler } from "./profile/profiler";
 import { Server } from "./server";
 
-let server: Server | undefined;
+/** What has processes to end, which `context.subscriptions` would not wait for. */
+let owners: { dispose: () => Promise<void> }[] = [];
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("wattlens", { log: true });
@@ -15,13 +17,17 @@ export function activate(context: vscode.ExtensionContext): void {
     [PORT]: (args) => porter.port(args as PortRequest),
   });
   const porter = new Porter(started);
-  server = started;
+  const profiler = new Profiler(started, context.workspaceState);
+  owners = [profiler, started];
   context.subscriptions.push(
     log,
     porter,
     new DeviceStatus(started),
     ...Object.entries(PORT_COMMANDS).map(([command, backend]) =>
       vscode.commands.registerCommand(command, () => porter.portAtCursor(backend)),
+    ),
+    ...Object.entries(PROFILE_COMMANDS).map(([command, action]) =>
+      vscode.commands.registerCommand(command, (source?: unknown) => profiler.start(action, source)),
     ),
     vscode.commands.registerCommand("wattlens.selectDevice", () => selectDevice(started)),
     vscode.commands.registerCommand("wattlens.restartServer", () => started.restart()),
@@ -36,5 +42,5 @@ export function activate(context: vscode.ExtensionContext): void {
 }
 
 export async function deactivate(): Promise<void> {
-  await server?.dispose();
+  await Promise.all(owners.map((owner) => owner.dispose()));
 }

@@ -1,4 +1,4 @@
-// Decides which program is the server: an existing install, or the private environment's.
+// Decides which program is wattlens: an existing install, or the private environment's.
 
 import { readdir } from "node:fs/promises";
 import { homedir } from "node:os";
@@ -10,12 +10,13 @@ import { checkPlatform } from "./python";
 import { run, type RunOptions } from "./run";
 import { SetupError } from "./setupError";
 
+/** A subcommand and its arguments go after `args`. */
 export interface Command {
   command: string;
   args: string[];
 }
 
-export async function serverCommand(
+export async function wattlensCommand(
   context: vscode.ExtensionContext,
   log: vscode.LogOutputChannel,
   signal: AbortSignal,
@@ -30,7 +31,7 @@ export async function serverCommand(
   const serverPath = pathSetting("serverPath");
   if (serverPath) return existingInstall(serverPath, options);
   // -I keeps the user's PYTHONPATH and the current folder out of the private environment.
-  return { command: await privatePython(context, options), args: ["-I", "-m", "wattlens", "serve"] };
+  return { command: await privatePython(context, options), args: ["-I", "-m", "wattlens"] };
 }
 
 async function existingInstall(program: string, options: RunOptions): Promise<Command> {
@@ -41,7 +42,8 @@ async function existingInstall(program: string, options: RunOptions): Promise<Co
         "Set it to the full path of the wattlens program, or clear it to use the extension's own copy.",
     );
   }
-  return { command: program, args: ["serve"] };
+  // It was tried from the home folder, and must not name another program from a project's.
+  return { command: program.includes("/") ? path.resolve(homedir(), program) : program, args: [] };
 }
 
 async function privatePython(context: vscode.ExtensionContext, options: RunOptions): Promise<string> {

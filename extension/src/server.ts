@@ -1,5 +1,6 @@
 // The language client's life: start, restart, stop, and what to say when it cannot start.
 
+import { once } from "node:events";
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import {
@@ -9,7 +10,7 @@ import {
   type WorkspaceEdit,
 } from "vscode-languageclient/node";
 
-import { serverCommand } from "./launch";
+import { type Command, wattlensCommand } from "./launch";
 import { showLog } from "./logs";
 import { plainText } from "./plainText";
 import { SetupError } from "./setupError";
@@ -24,6 +25,7 @@ export type Overrides = Partial<Record<string, (args: unknown[]) => Promise<void
 export class Server {
   state: "starting" | "running" | "stopped" = "starting";
   private client: LanguageClient | undefined;
+  private installed: Command | undefined;
   private restarting = Promise.resolve();
   private attempt = new AbortController();
   private readonly changed = new vscode.EventEmitter<void>();
@@ -42,6 +44,7 @@ export class Server {
     const { signal } = (this.attempt = new AbortController());
     this.restarting = this.restarting.then(async () => {
       await this.stop();
+      this.installed = undefined;
       this.enter("starting");
       try {
         await this.start(signal);
@@ -51,6 +54,12 @@ export class Server {
       }
     });
     return this.restarting;
+  }
+
+  /** The installation that the server runs from, once a setup under way has ended. */
+  async program(signal: AbortSignal): Promise<Command | undefined> {
+    await Promise.race([this.restarting, once(signal, "abort")]);
+    return this.installed;
   }
 
   /** Runs one of the server's commands. Gives undefined if the server is not running. */
@@ -69,7 +78,9 @@ export class Server {
   }
 
   private async start(signal: AbortSignal): Promise<void> {
-    const { command, args } = await serverCommand(this.context, this.log, signal);
+    this.installed = await wattlensCommand(this.context, this.log, signal);
+    const { command } = this.installed;
+    const args = [...this.installed.args, "serve"];
     this.log.info(`Starting ${[command, ...args].join(" ")}`);
     // By default the server would start in the workspace, whose files must never be run.
     const executable = { command, args, options: { cwd: homedir() } };
@@ -95,7 +106,10 @@ export class Server {
     return {
       documentSelector: DOCUMENTS,
       outputChannel: this.log,
-      initializationOptions: () => vscode.workspace.getConfiguration().get<object>("wattlens"),
+      initializationOptions: () => ({
+        ...vscode.workspace.getConfiguration().get<object>("wattlens"),
+        offersProfile: true,
+      }),
       // eslint-disable-next-line @typescript-eslint/no-deprecated -- pushing saves a round trip per change
       synchronize: { configurationSection: "wattlens" },
       middleware: {
