@@ -37,6 +37,9 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
     parser.add_argument("--backend", choices=BACKENDS, default="cuda", help="the default is cuda")
     parser.add_argument("--check", action="store_true", help="build and run both, and compare their outputs")
     parser.add_argument(
+        "--no-capture", action="store_true", help="check on generated inputs alone, without the captured ones"
+    )
+    parser.add_argument(
         "--only", action="store_true", help="leave out the time loop around it, and its neighbours"
     )
     where = parser.add_mutually_exclusive_group()
@@ -76,7 +79,9 @@ def _port(args: argparse.Namespace, settings: Settings, device: Device) -> Outco
     from wattlens.advisor import Advisor
     from wattlens.port import saving
     from wattlens.port.check.checking import check_port
+    from wattlens.port.check.replay import Filing
     from wattlens.port.porting import architecture, draft_port
+    from wattlens.store.location import store_folders
 
     path, line, column = args.loop
     original = path.read_bytes() if path.is_file() and os.access(path, os.R_OK) else b""
@@ -95,8 +100,11 @@ def _port(args: argparse.Namespace, settings: Settings, device: Device) -> Outco
         for name in dict(args.set).keys() - names:
             print(f"wattlens: the loop has no input named '{name}'", file=sys.stderr)
         print(f"Building and running {draft.port.name} beside the original...", file=sys.stderr)
+        capture = None if args.no_capture else Filing(draft, settings).find(map(Path, store_folders(path)))
         try:
-            check = check_port(draft, settings.sizes, architecture=architecture(device), folder=args.keep)
+            check = check_port(
+                draft, settings.sizes, architecture=architecture(device), folder=args.keep, capture=capture
+            )
         except OSError as error:
             raise InputError(
                 f"the check cannot write {error.filename or 'its files'}: {error.strerror}"

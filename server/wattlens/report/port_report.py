@@ -70,12 +70,14 @@ def _sentence(text: str) -> str:
 
 
 def _sizes(case: Case) -> str:
-    return ", ".join(f"{name}={value}" for name, value in case.sizes.items()) or "its fixed sizes"
+    sizes = ", ".join(f"{name}={value}" for name, value in case.sizes.items()) or "its fixed sizes"
+    return sizes + " (captured)" * case.is_captured
 
 
 def _check_lines(check: CheckResult) -> list[str]:
     lines = [f"Check {check.outcome}: {check.message}."]
     lines += [f"  It ran on {check.where}."] if check.where else []
+    lines += [f"  {_sentence(check.capture.message)}"] if check.capture else []
     if check.matched and check.outcome == "passed":
         lines.append(f"  Sizes: {'; '.join(dict.fromkeys(map(_sizes, check.matched)))}.")
         tolerance, error = (

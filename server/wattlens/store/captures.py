@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import struct
 import tempfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -14,6 +16,8 @@ from typing import BinaryIO, NamedTuple
 from wattlens.errors import InputError
 
 CAPTURE_FORMAT = 1
+_FOLDER = "captures"
+_NAME = re.compile(r"(\w+)-(\w+)-(\w+)\.capture")
 _MAGIC = b"wattlens capture"
 _NUMBER, _HEADER, _RECORD = struct.Struct("<q"), struct.Struct("<4q"), struct.Struct("<6q")
 _CHUNK_BYTES = 1 << 20
@@ -47,12 +51,27 @@ class Capture:
         return sum(one.length * one.element_bytes for one in self.records)
 
 
-def capture_path(store: Path, identity: str) -> Path:
-    return store / "captures" / f"{identity}.capture"
+class CaptureName(NamedTuple):
+    """Digests, in hexadecimal."""
+
+    function: str
+    first: str
+    last: str
+    """The identities of the first and the last loop that the port replaces."""
+
+    def path(self, store: Path) -> Path:
+        return store / _FOLDER / f"{'-'.join(self)}.capture"
+
+
+def capture_names(store: Path, function: str) -> list[CaptureName]:
+    found = (_NAME.fullmatch(path.name) for path in sorted((store / _FOLDER).glob(f"{function}-*")))
+    return [CaptureName(*match.groups()) for match in found if match]
 
 
 def read_capture(path: Path) -> Capture:
     """Raises InputError unless the whole file is sound."""
+    if not path.is_file():
+        raise InputError(f"{path} is not an ordinary file")
     try:
         with path.open("rb") as file:
             return _read(path, file, os.fstat(file.fileno()).st_size - _NUMBER.size)
@@ -94,11 +113,14 @@ def _read(path: Path, file: BinaryIO, end: int) -> Capture:
     return Capture(path, key.decode(errors="replace"), signature, entry, tuple(records))
 
 
-def save_capture(store: Path, identity: str, capture: Capture) -> Path:
+def save_capture(store: Path, name: CaptureName, capture: Capture) -> Path:
     """An earlier capture of the same loops stays until this one is whole on the disk."""
-    target = capture_path(store, identity)
+    target = name.path(store)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        # The data may be private.
+        with suppress(FileExistsError), (target.parent / ".gitignore").open("x", encoding="utf-8") as ignored:
+            ignored.write("*\n")
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".saving-") as folder:
             staged = Path(folder, target.name)
             with capture.path.open("rb") as source, staged.open("wb") as copy:

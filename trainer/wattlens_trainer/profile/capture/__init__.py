@@ -1,0 +1,1 @@
+"""Captures the real inputs of one entry of a loop."""
