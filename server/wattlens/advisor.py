@@ -10,6 +10,7 @@ from pathlib import Path
 from wattlens.advice.document import Document
 from wattlens.advice.given_sizes import StatedSizes
 from wattlens.advice.loops import LoopFinder
+from wattlens.advice.observations import Observations
 from wattlens.estimate.device import load_device
 from wattlens.findings import FileFindings, Note
 from wattlens.settings import Settings
@@ -20,6 +21,7 @@ from wattlens.source.outline import Entry, has_word
 from wattlens.source.resolver import Resolver
 from wattlens.source.stamps import Stamp, stamp
 from wattlens.source.unit import Reader, Unit
+from wattlens.store.database import UnusableStoreError
 from wattlens.textfile import normalise, read_text
 
 _MAX_DOCUMENTS = 16
@@ -75,13 +77,25 @@ class Advisor:
         if unit.language != "opencl":
             unit.find_elsewhere = partial(self._find_elsewhere, absolute, unit, settings, document)
         stated = StatedSizes(unit, annotations, settings.sizes)
-        finder = LoopFinder(unit, document, stated, device, self._use_models)
-        loops = tuple(finder.loops(lines))
-        self.consulted.update({**unit.expanded.stamps, **document.elsewhere, **finder.ports.consulted})
+        observations = Observations(unit, self.other_units)
+        finder = LoopFinder(unit, document, stated, observations, device, self._use_models)
+        try:
+            loops = tuple(finder.loops(lines))
+        except UnusableStoreError as error:
+            observations.give_up(error)
+            loops = tuple(finder.loops(lines))
+        for stamps in (
+            observations.consulted,
+            unit.expanded.stamps,
+            document.elsewhere,
+            finder.ports.consulted,
+        ):
+            self.consulted.update(stamps)
         dependencies = sorted(
             file for file, version in self.consulted.items() if version and file != absolute
         )
-        return FileFindings(str(path), (*unit.problems(), *annotations.problems), loops, tuple(dependencies))
+        problems = (*unit.problems(), *annotations.problems, *observations.problems)
+        return FileFindings(str(path), problems, loops, tuple(dependencies))
 
     def document(self, path: Path) -> Document:
         """What the last analysis of this path kept. Raises KeyError if there was none."""

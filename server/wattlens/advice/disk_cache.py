@@ -18,6 +18,7 @@ from wattlens.settings import Settings
 from wattlens.shipped import MODELS_DIR
 from wattlens.source import project
 from wattlens.source.stamps import Stamp, stamp
+from wattlens.store.location import PROFILES_FILE, store_folders
 
 
 class _FindingsOnly(pickle.Unpickler):
@@ -58,6 +59,12 @@ class DiskCache:
             settings,
             flags,
             project.other_files(absolute, flags),
+            # An entry knows the stores that it looked for, but others are in reach from another folder.
+            [
+                folder
+                for folder in store_folders(absolute)
+                if self._stamp(os.path.join(folder, PROFILES_FILE))
+            ],
         )
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 from wattlens.advice.figures import Figures
 from wattlens.analysis.facts import Facts
 from wattlens.analysis.machine import BudgetSpentError
+from wattlens.analysis.trace import BranchKey
 from wattlens.estimate.offloading import Offloading
 from wattlens.ir.nodes import Span
 from wattlens.source.outline import Entry, Outline
@@ -25,6 +26,8 @@ class Studied:
     offloading: Offloading | None = None
     described: tuple[object, dict[Span, Figures]] = (None, {})
     """The last description, and all that it rests on besides the facts."""
+    rated: tuple[Mapping[BranchKey, float], Studied] | None = None
+    """The same function, weighed by the branch rates of a real run."""
 
 
 @dataclass
@@ -64,6 +67,15 @@ class Document:
             except (BudgetSpentError, RecursionError):
                 self.studied[key] = Studied(None, {outline.text for outline in self.outlines})
         return self.studied[key]
+
+    def study_at_rates(self, unit: Unit, definition: Definition, rates: Mapping[BranchKey, float]) -> Studied:
+        plain = self.study(unit, definition)
+        if not rates or plain.facts is None:
+            return plain
+        if plain.rated is None or plain.rated[0] != rates:
+            facts = Facts(plain.facts.trace.function, self.pure_functions, rates=rates)
+            plain.rated = rates, Studied(facts, facts.trace.entered, Offloading(facts))
+        return plain.rated[1]
 
 
 def _mentioning(changed: list[Outline], outlines: set[Outline]) -> set[Outline]:

@@ -10,8 +10,10 @@ from wattlens.advice import openmp
 from wattlens.advice.callers import Callers, InContext
 from wattlens.advice.document import Document, Studied
 from wattlens.advice.existing_ports import ExistingPorts
-from wattlens.advice.figures import Figures, figures
+from wattlens.advice.figures import Figures, Known, figures
+from wattlens.advice.function_profile import FunctionProfile
 from wattlens.advice.given_sizes import StatedSizes
+from wattlens.advice.observations import Observations
 from wattlens.analysis.trace import LoopRun, Remark
 from wattlens.analysis.verdicts import TOO_COMPLEX, Judgement
 from wattlens.estimate.cpu import Baseline
@@ -19,7 +21,7 @@ from wattlens.estimate.device import Device
 from wattlens.findings import Loop, Note
 from wattlens.ir.nodes import Span
 from wattlens.source.outline import LoopSite
-from wattlens.source.unit import Definition, Unit
+from wattlens.source.unit import Definition, Placed, Unit
 
 _UNCLOSED = Remark("syntax-error", "its function lacks a closing brace")
 _NOT_REACHED = Remark("not-reached", "it is never reached, or lies in code that is not understood")
@@ -36,10 +38,17 @@ def _why_not_judged(definition: Definition, studied: Studied | None) -> Remark:
 
 class LoopFinder:
     def __init__(
-        self, unit: Unit, document: Document, stated: StatedSizes, device: Device, use_models: bool
+        self,
+        unit: Unit,
+        document: Document,
+        stated: StatedSizes,
+        observations: Observations,
+        device: Device,
+        use_models: bool,
     ) -> None:
         self._unit, self._document, self._stated = unit, document, stated
         self._device, self._use_models = device, use_models
+        self._observations = observations
         self._callers = Callers(unit, document, stated.at)
         self.ports = ExistingPorts(unit, use_models)
 
@@ -53,9 +62,12 @@ class LoopFinder:
                 found = {site: loop for definition in own for site, loop in self._of_function(definition)}
                 for site in outline.loops:
                     reason = _NOT_PARSED if outline.root.has_error else _NOT_REACHED
-                    yield found.get(site) or self._loop(
-                        start, outline.text, "", site, Judgement(doubts=[reason])
-                    )
+                    yield found.get(site) or self._stray_loop(Placed(outline, start), site, reason)
+
+    def _stray_loop(self, placed: Placed, site: LoopSite, reason: Remark) -> Loop:
+        loop = self._loop(placed.start, placed.outline.text, "", site, Judgement(doubts=[reason]))
+        sightings = self._observations.sightings(placed, site.span)
+        return replace(loop, profile=sightings[0].profile()) if sightings else loop
 
     def _is_on(self, lines: tuple[int, int], start: int, length: int) -> bool:
         location = self._unit.locate(start, (0, length))
@@ -63,7 +75,13 @@ class LoopFinder:
 
     def _of_function(self, definition: Definition) -> Iterator[tuple[LoopSite, Loop]]:
         studied = None if definition.is_unclosed else self._document.study(self._unit, definition)
-        facts = studied and studied.facts
+        profile = None
+        if self._observations.comparisons and not definition.runs_on_gpu:
+            profile = FunctionProfile(self._unit, definition, self._observations, self._device)
+            if studied and studied.facts:
+                rates = profile.branch_rates(studied.facts)
+                studied = self._document.study_at_rates(self._unit, definition, rates)
+        facts = studied.facts if studied else None
         runs = {
             run.node.span: run for nest in (facts.nests if facts else ()) for run in nest.nest() if run.is_own
         }
@@ -73,32 +91,38 @@ class LoopFinder:
             **self._behind_unknown_conditions(definition, judgements),
             **{span: judgements[span] for span in refuted},
         }
-        judgements.update(overruled)
+        missing = Judgement(doubts=[_why_not_judged(definition, studied)])
+        judgements = {**{site.span: missing for site in definition.loops}, **judgements, **overruled}
+        overturned = profile.overturn(judgements, runs, facts) if profile else {}
+        # Its assumption was seen to fail, so a port's own check would never let a kernel run.
+        barred = frozenset(runs[span] for span in overturned if judgements[span].is_safe)
+        judgements.update(overturned)
+        overruled.update({span: one for span, one in overturned.items() if span in runs})
         priced = {}
         if studied and facts and not definition.runs_on_gpu:
-            priced = self._figures(definition, studied, runs, overruled)
-        missing = _why_not_judged(definition, studied)
+            priced = self._figures(definition, studied, runs, overruled, barred, profile)
         ports = self.ports.in_function(definition)
         for site in definition.loops:
-            judgement = judgements.get(site.span) or Judgement(doubts=[missing])
-            loop = self._loop(definition.start, definition.text, definition.name, site, judgement)
-            if context := refuted.get(site.span):
+            loop = self._loop(definition.start, definition.text, definition.name, site, judgements[site.span])
+            if profile and site.span in overturned:
+                loop = replace(loop, reasons=profile.conflicts[site.span])
+            elif context := refuted.get(site.span):
                 call = self._unit.locate(context.caller.start, context.call)
                 reason = loop.reasons[0]
                 message = f"as called on line {call.line}, {reason.message}"
                 loop = replace(loop, reasons=(Note(reason.code, message, (*reason.locations, call)),))
-            if loop.verdict == "dependent":
+            # A loop that was not understood may keep its threads apart in ways that a run does not show.
+            if loop.verdict == "dependent" and (site.span not in overturned or runs.get(site.span) in barred):
                 loop = replace(loop, warnings=self._race_warnings(definition, site, loop))
             if definition.runs_on_gpu:
                 loop = replace(loop, in_kernel=True)
             if site.span in ports:
                 loop = replace(loop, port=ports[site.span])
-            yield (
-                site,
-                self._with_figures(loop, site, priced[site.span], definition)
-                if site.span in priced
-                else loop,
-            )
+            if site.span in priced:
+                loop = self._with_figures(loop, site, priced[site.span], definition)
+            if profile:
+                loop = profile.added_to(loop, site, runs.get(site.span), facts, priced.get(site.span))
+            yield site, loop
 
     def _behind_unknown_conditions(
         self, definition: Definition, judgements: dict[Span, Judgement]
@@ -137,6 +161,8 @@ class LoopFinder:
         studied: Studied,
         runs: dict[Span, LoopRun],
         overruled: dict[Span, Judgement],
+        barred: frozenset[LoopRun],
+        profile: FunctionProfile | None,
     ) -> dict[Span, Figures]:
         unit, flags, offloading = self._unit, self._unit.flags, studied.offloading
         assert offloading is not None
@@ -146,8 +172,9 @@ class LoopFinder:
             # One call with a tiny size, as in a test, says nothing of the calls whose sizes are open.
             doubtful = small & self._callers.left_open(definition)
             passed = {name: size for name, size in passed.items() if name not in doubtful}
-        given = {
-            nest: {**passed, **self._stated.at(definition, nest.node.span[0])}
+        observed = profile.nests(offloading.facts) if profile else {}
+        known = {
+            nest: Known(passed, observed.get(nest), self._stated.at(definition, nest.node.span[0]))
             for nest in offloading.facts.nests
         }
         pragmas = (
@@ -161,11 +188,12 @@ class LoopFinder:
             frozenset(run for run, listed in pragmas.items() if openmp.shares_work(listed)),
             frozenset(run for run, listed in pragmas.items() if openmp.asks_for_simd(listed)),
         )
-        key = (given, baseline, self._device, unit.written(definition.start, definition.span), overruled)
+        text = unit.written(definition.start, definition.span)
+        key = (known, baseline, self._device, text, overruled, barred, profile is None)
         if studied.described[0] != key:
             if overruled:
                 offloading = offloading.overruled(
-                    {runs[span]: judgement for span, judgement in overruled.items()}
+                    {runs[span]: judgement for span, judgement in overruled.items()}, barred
                 )
 
             def written(span: Span) -> str:
@@ -174,7 +202,14 @@ class LoopFinder:
             studied.described = (
                 key,
                 figures(
-                    offloading, given, self._device, baseline, written, definition.span, self._use_models
+                    offloading,
+                    known,
+                    self._device,
+                    baseline,
+                    written,
+                    definition.span,
+                    self._use_models,
+                    bool(profile),
                 ),
             )
         return studied.described[1]

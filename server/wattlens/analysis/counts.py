@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 from wattlens.analysis.trace import LoopRun
 from wattlens.ir.conditions import Choice, Quotient, with_operands
 from wattlens.ir.poly import ONE, Atom, Poly
 
+_ROUNDED_FROM = 16
+
 
 def loop_of(counter: Atom) -> LoopRun:
     (loop,) = counter.loops
     assert isinstance(loop, LoopRun)
     return loop
+
+
+def count_name(loop: LoopRun) -> str:
+    """For a trip count that no size in the source stands for."""
+    return "inner_iterations" if loop.outer else "iterations"
 
 
 def _follows_a_counter(poly: Poly) -> bool:
@@ -28,7 +35,9 @@ def _depends_on_data(room: Poly) -> bool:
 class Counts:
     """For the loops of one function."""
 
-    def __init__(self) -> None:
+    def __init__(self, observed: Mapping[LoopRun, float]) -> None:
+        self.observed = dict(observed)
+        """Mean trip counts from a real run, which stand in for what the source says."""
         self._smooth: dict[Atom, Poly] = {}
         self._trips: dict[LoopRun, Poly] = {}
         self._iterations: dict[tuple[LoopRun, LoopRun], Poly] = {}
@@ -70,6 +79,8 @@ class Counts:
         return self._trips[loop]
 
     def _count(self, loop: LoopRun) -> Poly:
+        if (mean := self.observed.get(loop)) is not None:
+            return Poly.of(round(mean) if mean >= _ROUNDED_FROM else Fraction(mean).limit_denominator(1000))
         if loop.limits and not _depends_on_data(loop.limits[0][0]):
             counts = [self._within(*limit) for limit in loop.limits]
             return next((count for count in counts if count.constant is not None), counts[0])
@@ -77,7 +88,7 @@ class Counts:
             # Data end it somewhere below a known limit.
             self.guessed.add(loop)
             return self._within(*loop.ceiling) * Fraction(1, 2)
-        guess = Atom("inner_iterations" if loop.outer else "iterations", "input")
+        guess = Atom(count_name(loop), "input")
         self.guesses.add(guess)
         self.guessed.add(loop)
         return Poly.of(guess)

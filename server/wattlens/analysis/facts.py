@@ -8,7 +8,7 @@ from functools import cached_property
 
 from wattlens.analysis import run_statement, solver, verdicts
 from wattlens.analysis.conflicts import Tester
-from wattlens.analysis.trace import CallSite, Claim, LoopRun, Variable
+from wattlens.analysis.trace import BranchKey, CallSite, Claim, LoopRun, Variable
 from wattlens.analysis.verdicts import Judgement
 from wattlens.analysis.work import Work
 from wattlens.ir.nodes import Function
@@ -18,9 +18,13 @@ class Facts:
     """Raises `machine.BudgetSpentError` for a function that is too much work."""
 
     def __init__(
-        self, function: Function, pure_functions: Collection[str] = (), followed: Collection[str] = ()
+        self,
+        function: Function,
+        pure_functions: Collection[str] = (),
+        followed: Collection[str] = (),
+        rates: Mapping[BranchKey, float] | None = None,
     ) -> None:
-        self.trace = run_statement.trace(function, pure_functions, followed)
+        self.trace = run_statement.trace(function, pure_functions, followed, rates or {})
         self.work = Work()
         self._judgements: dict[LoopRun, Judgement] = {}
         self._movable: dict[tuple[LoopRun, LoopRun], list[Claim] | None] = {}
@@ -40,9 +44,15 @@ class Facts:
         return self._judgements[loop]
 
     def overruled(self, judgements: Mapping[LoopRun, Judgement]) -> Facts:
-        """A copy in which call sites have changed some verdicts."""
+        """A copy in which call sites or runs have changed some verdicts."""
         changed = copy(self)
         changed._judgements = {**self._judgements, **judgements}
+        return changed
+
+    def with_trips(self, trips: Mapping[LoopRun, float]) -> Facts:
+        """A copy that prices some loops at the mean counts of a real run."""
+        changed = copy(self)
+        changed.work = Work(trips)
         return changed
 
     def is_live_after(self, variable: Variable, loop: LoopRun) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -11,7 +11,17 @@ from wattlens.analysis.arithmetic import unknown_integer
 from wattlens.analysis.memory import Memory, State
 from wattlens.analysis.pointers import Pointers
 from wattlens.analysis.regions import Place, Root
-from wattlens.analysis.trace import HOST_CAN, Event, LoopRun, Obstacle, Operation, Premise, Reach, Remark
+from wattlens.analysis.trace import (
+    HOST_CAN,
+    BranchKey,
+    Event,
+    LoopRun,
+    Obstacle,
+    Operation,
+    Premise,
+    Reach,
+    Remark,
+)
 from wattlens.analysis.values import Value, unknown
 from wattlens.ir.conditions import Condition, compare
 from wattlens.ir.nodes import Expr, Function, Loop, Span, Symbol
@@ -51,12 +61,19 @@ class Frame:
 
 class Machine(Memory):
     def __init__(
-        self, function: Function, pure_functions: Collection[str], followed: Collection[str]
+        self,
+        function: Function,
+        pure_functions: Collection[str],
+        followed: Collection[str],
+        rates: Mapping[BranchKey, float],
     ) -> None:
         super().__init__()
         self.pure_functions = pure_functions
         self.followed = followed
         """Functions to enter even from outside any loop, to see their loops with real arguments."""
+        self.rates = rates
+        """How often branches were taken in a real run. They weigh work, and never bear on a verdict."""
+        self.branches: set[BranchKey] = set()
         self.frames = [Frame(function, ())]
         self.places: dict[Symbol, Place] = {}
         self.pointers = Pointers()

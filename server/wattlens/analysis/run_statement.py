@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Literal
 
 from wattlens.analysis import run_call, run_expression, run_loop, updates
 from wattlens.analysis.machine import BudgetSpentError, Frame, Machine
 from wattlens.analysis.regions import ANYTHING, Address, Place, Root
-from wattlens.analysis.trace import Trace, Variable
+from wattlens.analysis.trace import BranchKey, Trace, Variable
 from wattlens.analysis.values import NULL, Value, somewhere_in, unknown
 from wattlens.ir import nodes as ir
 from wattlens.ir.conditions import (
@@ -25,16 +25,23 @@ from wattlens.ir.poly import NO_LOOPS, Poly
 from wattlens.ir.types import AUTO, Array, Pointer, Reference, Struct, is_integer, promoted
 
 _STEP_BUDGET = 400_000
+_RAREST = 1e-9
 
 
-def trace(function: Function, pure_functions: Collection[str] = (), followed: Collection[str] = ()) -> Trace:
+def trace(
+    function: Function,
+    pure_functions: Collection[str],
+    followed: Collection[str],
+    rates: Mapping[BranchKey, float],
+) -> Trace:
     """Raises BudgetSpentError for a function that is too much work."""
-    machine = Machine(function, pure_functions, followed)
+    machine = Machine(function, pure_functions, followed, rates)
     _declare_parameters(machine, function, "entry")
     inputs = {region.symbol: cell.value for region, cell in machine.state.cells.items() if region.symbol}
     execute(machine, function.body)
     passed = {symbol: value for symbol, value in inputs.items() if isinstance(value, Poly | Address)}
-    return Trace(function, machine.events + machine.detached, machine.loops, machine.entered_texts, passed)
+    events = machine.events + machine.detached
+    return Trace(function, events, machine.loops, machine.entered_texts, passed, machine.branches)
 
 
 def _declare_parameters(machine: Machine, function: Function, kind: Literal["entry", "later"]) -> None:
@@ -175,16 +182,28 @@ def _if(machine: Machine, node: ir.If) -> None:
     ):
         # Its loops still want verdicts, and a goto may lead into it.
         holds = machine.unknown_condition()
+    rate = None
     if holds not in (TRUE, FALSE):
         machine.count("branch")
+        rate = _observed_rate(machine, node)
     otherwise = node.otherwise
     fork(
         machine,
         holds,
-        _share(holds, node),
+        _share(holds, node) if rate is None else rate,
         lambda: execute(machine, node.then),
         (lambda: execute(machine, otherwise)) if otherwise else None,
     )
+
+
+def _observed_rate(machine: Machine, node: ir.If) -> float | None:
+    if not machine.nest or not machine.nest[0].is_own or machine.frame.function.modelled:
+        return None
+    key = BranchKey(machine.nest[0].node.span, machine.frame.function.text, node.span)
+    machine.branches.add(key)
+    rate = machine.rates.get(key)
+    # A port copies the arrays of a side that never ran too, so that side keeps some weight.
+    return None if rate is None else min(max(rate, _RAREST), 1 - _RAREST)
 
 
 def _share(holds: Condition, node: ir.If) -> float:

@@ -125,6 +125,15 @@ class CallSite:
     """What the arguments point to, as far as is known."""
 
 
+class BranchKey(NamedTuple):
+    """An `if` as one nest meets it, in the function itself or in a callee."""
+
+    nest: Span
+    text: str
+    """Of the function that holds it."""
+    span: Span
+
+
 Event = Use | Access | Obstacle | Premise | CallSite
 
 
@@ -204,6 +213,8 @@ class Trace:
     """The texts of the functions whose bodies it rests on."""
     inputs: dict[Symbol, Poly | Address]
     """What the integer and pointer parameters hold on entry."""
+    branches: set[BranchKey] = field(default_factory=set)
+    """Those in its own nests that could go either way."""
 
     def __post_init__(self) -> None:
         self.read_marks = {mark for event in self.events if type(event) is Use for mark in event.marks}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from wattlens.analysis.counts import Counts, loop_of
@@ -61,8 +61,8 @@ class ArrayUse:
 class Work:
     """For the loops of one function."""
 
-    def __init__(self) -> None:
-        self.counts = Counts()
+    def __init__(self, observed_trips: Mapping[LoopRun, float] | None = None) -> None:
+        self.counts = Counts(observed_trips or {})
         self._footprints: dict[tuple[Stream, LoopRun], Poly] = {}
         self._streams: dict[LoopRun, list[Stream]] = {}
 

@@ -41,17 +41,21 @@ class Offer:
 class Offloading:
     """What does not depend on the device or on given sizes is worked out once."""
 
-    def __init__(self, facts: Facts) -> None:
-        self.facts = facts
-        self._plans: dict[LoopRun, Plan | None] = {}
+    def __init__(self, facts: Facts, barred: frozenset[LoopRun] = frozenset()) -> None:
+        """The `barred` loops may not even launch kernels."""
+        self.facts, self._barred = facts, barred
+        self._plans: dict[LoopRun, Plan | None] = dict.fromkeys(barred)
 
     def plan(self, loop: LoopRun) -> Plan | None:
         if loop not in self._plans:
             self._plans[loop] = plan(loop, self.facts)
         return self._plans[loop]
 
-    def overruled(self, judgements: Mapping[LoopRun, Judgement]) -> Offloading:
-        return Offloading(self.facts.overruled(judgements))
+    def overruled(self, judgements: Mapping[LoopRun, Judgement], barred: frozenset[LoopRun]) -> Offloading:
+        return Offloading(self.facts.overruled(judgements), barred)
+
+    def with_trips(self, trips: Mapping[LoopRun, float]) -> Offloading:
+        return Offloading(self.facts.with_trips(trips), self._barred) if trips else self
 
     @cached_property
     def wants_sizes(self) -> bool:
@@ -162,6 +166,17 @@ class Chooser:
                     offers.get(inner.roots[0]) or self._offer(inner, is_chosen=False), is_candidate=False
                 )
         return offers
+
+    def price_at(self, roots: tuple[LoopRun, ...], changed: Mapping[str, int]) -> Price | None:
+        """With some sizes changed. None if the loops cannot be offloaded, or their data do not fit."""
+        plans = [one for root in roots if (one := self._offloading.plan(root))]
+        if len(plans) < len(roots) or not _has_effect(roots[0]):
+            return None
+        one = joined(plans)
+        sizes = {name: size.value for name, size in self._sizes_of(one).items()}
+        is_same = changed.items() <= sizes.items()
+        price = self._price(one) if is_same else self._pricer(roots[0]).at({**sizes, **changed}).price(one)
+        return price if price.device_bytes <= self._memory else None
 
     def _price(self, one: Plan) -> Price:
         if len(one.roots) > 1:

@@ -11,7 +11,8 @@ from wattlens.ir.conditions import Choice, Quotient, operands
 from wattlens.ir.poly import Atom, Poly
 from wattlens.size_names import last_part, names_of
 
-_PRECEDENCE = ("set", "comment", "call-site")
+_PRECEDENCE = ("set", "comment", "profile", "call-site")
+_STATED = ("set", "comment")
 _UNIT_STEP = re.compile(r"inc_?\w?|stride(_?[xy])?|s")
 CHANNEL_COUNT = re.compile(r"(n|num)?_?channels(\(\))?|ch|cn")
 CHANNELS = 3
@@ -35,8 +36,8 @@ def open_atoms(polys: Iterable[Poly]) -> list[Atom]:
 
 def given_size(name: str, given: Mapping[str, Size]) -> Size | None:
     *exact, loose = (given.get(key) for key in names_of(name))
-    # A parameter `n` that a call sets is not the field `layer.n`; a user who writes `n` may mean either.
-    found = [size for size in (*exact, loose if loose and loose.origin != "call-site" else None) if size]
+    # A parameter `n` that a call or a run sets is not the field `layer.n`; a user who writes `n` may mean either.
+    found = [size for size in (*exact, loose if loose and loose.origin in _STATED else None) if size]
     return min(found, key=lambda size: _PRECEDENCE.index(size.origin), default=None)
 
 

@@ -8,7 +8,7 @@ from wattlens.findings import Location, Loop, Note
 from wattlens.lsp import summary
 from wattlens.lsp.document import Snapshot
 from wattlens.lsp.messages import DeviceLabel
-from wattlens.lsp.nests import is_quiet, is_safe, nests
+from wattlens.lsp.nests import is_cold, is_quiet, is_safe, nests
 
 _Severity = types.DiagnosticSeverity
 _Related = Iterable[tuple[Location, str]]
@@ -42,7 +42,7 @@ def diagnostics(
 
 def _of_nest(snapshot: Snapshot, nest: Sequence[Loop], device: DeviceLabel) -> Iterator[types.Diagnostic]:
     for loop in nest:
-        if loop.candidate and loop.estimate and not is_quiet(loop) and not loop.port:
+        if loop.candidate and loop.estimate and not (is_quiet(loop) or is_cold(loop) or loop.port):
             note = Note("offload-candidate", summary.offload(loop, loop.estimate, device))
             header = snapshot.text.range(loop.header)
             yield _diagnostic(snapshot, header, _Severity.Information, note, _provisos(loop))
@@ -51,7 +51,7 @@ def _of_nest(snapshot: Snapshot, nest: Sequence[Loop], device: DeviceLabel) -> I
             yield _diagnostic(snapshot, header, _Severity.Warning, note, _accesses(note))
     if not is_quiet(nest[0]) and not any(loop.candidate or loop.port for loop in nest):
         blocked = min((loop for loop in nest if not is_safe(loop)), key=lambda loop: loop.depth, default=None)
-        if blocked and blocked.reasons and not blocked.warnings:
+        if blocked and blocked.reasons and not blocked.warnings and not is_cold(blocked):
             reason = blocked.reasons[0]
             note = Note(reason.code, f"{summary.OBSTACLES[blocked.verdict]}: {reason.message}")
             # Some editors underline a hint's whole range, so it covers just the keyword.

@@ -11,7 +11,7 @@ from lsprotocol import types
 
 from wattlens.lsp.hints import inlay_hints
 from wattlens.lsp.hover import hover
-from wattlens.lsp.lenses import SHOW_DETAILS, code_lenses
+from wattlens.lsp.lenses import SHOW_DETAILS, Offers, code_lenses
 from wattlens.lsp.markup import Markdown, PlainText
 from wattlens.lsp.messages import DeviceLabel
 from wattlens.lsp.port_offers import PORT, PORT_KIND, can_take_a_port
@@ -87,7 +87,12 @@ def _did_save(ls: Session, params: types.DidSaveTextDocumentParams) -> None:
 
 async def _code_lens(ls: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
     snapshot = await ls.findings(params.text_document.uri, lambda _: ls.can_refresh_lenses)
-    return code_lenses(snapshot, can_take_a_port(ls.client_capabilities, snapshot.uri)) if snapshot else []
+    if snapshot is None:
+        return []
+    is_saved = snapshot.uri.startswith("file:")
+    return code_lenses(
+        snapshot, Offers(can_take_a_port(ls.client_capabilities, snapshot.uri), ls.can_profile and is_saved)
+    )
 
 
 async def _inlay_hint(ls: Session, params: types.InlayHintParams) -> list[types.InlayHint]:

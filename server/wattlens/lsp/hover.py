@@ -10,12 +10,14 @@ from wattlens.lsp import summary
 from wattlens.lsp.document import Snapshot
 from wattlens.lsp.markup import PlainText
 from wattlens.lsp.messages import DeviceLabel
+from wattlens.lsp.profile_hover import profile_blocks
 from wattlens.port.result import BACKEND_NAMES
 from wattlens.report import phrases
 
 _ORIGINS: Mapping[SizeOrigin, str] = {
     "set": "from the settings",
     "comment": "from a comment",
+    "profile": "from the profile",
     "constant": "a constant",
     "call-site": "from a call",
     "assumed": "assumed",
@@ -49,6 +51,9 @@ class _Page:
             yield from self._port(loop.port)
         if loop.estimate:
             yield self._headline(loop.estimate)
+        if loop.profile:
+            yield from profile_blocks(loop, loop.profile, markup, self._note)
+        if loop.estimate:
             yield self._table(loop.estimate)
         if facts := list(self._facts()):
             yield markup.items(facts)
@@ -78,7 +83,8 @@ class _Page:
     def _headline(self, estimate: Estimate) -> str:
         label = "Offload" if self._loop.candidate else "If offloaded"
         speedup = f"Speed-up {phrases.factor_with_span(estimate.speedup)}"
-        rest = f"{speedup}. Both {estimate.evidence}."
+        basis = "estimated at the profiled sizes" if estimate.evidence == "profiled" else estimate.evidence
+        rest = f"{speedup}. Both {basis}."
         gain = f"{label}: {summary.gain(estimate, self._device)}."
         return f"{self._markup.strong(gain)} {self._markup.text(rest)}"
 

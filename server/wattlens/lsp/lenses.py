@@ -1,6 +1,7 @@
-"""One lens for each nest: its best candidate, or why it has none. A candidate's port is offered beside it."""
+"""One lens for each nest: its best candidate, or why it has none. A port and a profile are offered beside it."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from lsprotocol import types
 
@@ -9,25 +10,33 @@ from wattlens.lsp import summary
 from wattlens.lsp.document import Snapshot
 from wattlens.lsp.markup import plain_label
 from wattlens.lsp.messages import DeviceLabel
-from wattlens.lsp.nests import is_quiet, is_safe, nests
+from wattlens.lsp.nests import is_cold, is_quiet, is_safe, nests
 from wattlens.lsp.port_offers import port_command
 from wattlens.report import phrases
 
 SHOW_DETAILS = "wattlens.showDetails"
+PROFILE = "wattlens.profile"
 
 _LONGEST_REASON = 110
 _GAIN_WORTH_NAMING = 1.1
 
 
-def code_lenses(snapshot: Snapshot, offers_ports: bool) -> list[types.CodeLens]:
+class Offers(NamedTuple):
+    """The commands that the client can carry out."""
+
+    port: bool
+    profile: bool
+
+
+def code_lenses(snapshot: Snapshot, offers: Offers) -> list[types.CodeLens]:
     device = snapshot.outcome.device
     if device is None:
         return []
-    return [lens for nest in nests(snapshot.loops) for lens in _of_nest(snapshot, nest, device, offers_ports)]
+    return [lens for nest in nests(snapshot.loops) for lens in _of_nest(snapshot, nest, device, offers)]
 
 
 def _of_nest(
-    snapshot: Snapshot, nest: Sequence[Loop], device: DeviceLabel, offers_ports: bool
+    snapshot: Snapshot, nest: Sequence[Loop], device: DeviceLabel, offers: Offers
 ) -> Iterator[types.CodeLens]:
     unported = [loop for loop in nest if loop.port is None]
     # A loop around a port calls it, and that call is no obstacle worth a lens.
@@ -36,8 +45,10 @@ def _of_nest(
         loop, title = _describe(unported, device)
         lens = _lens(snapshot, loop, title)
         yield lens
-        if offers_ports and loop.candidate:
+        if offers.port and loop.candidate and not is_cold(loop):
             yield types.CodeLens(lens.range, port_command(snapshot, loop, "cuda"))
+        if offers.profile and loop.candidate and (loop.profile is None or loop.profile.stale):
+            yield types.CodeLens(lens.range, types.Command("Profile", PROFILE))
     outermost = {
         loop.line: loop for loop in reversed(nest) if loop.port and loop.line in loop.port.loop_lines
     }
@@ -58,15 +69,23 @@ def _describe(nest: Sequence[Loop], device: DeviceLabel) -> tuple[Loop, str]:
     """The loop that carries the lens, and the title."""
     candidates = [(loop, loop.estimate) for loop in nest if loop.candidate and loop.estimate]
     if candidates:
-        best, estimate = max(candidates, key=lambda pair: pair[1].cpu_j - pair[1].gpu_j)
-        others = [loop.line for loop, _ in candidates if loop.line not in (best.line, *estimate.region)]
+        best, estimate = max(candidates, key=lambda pair: _worth(*pair))
+        if best.profile and is_cold(best):
+            return best, summary.cold(best.profile, estimate, device)
+        lines = (loop.line for loop, _ in candidates if not is_cold(loop))
+        others = [line for line in lines if line not in (best.line, *estimate.region)]
         also = f" · also offload {phrases.line_numbers(others)}" if others else ""
         return best, f"⚡ {summary.offload(best, estimate, device)}{also}"
     outer = nest[0]
     if outer.estimate and is_safe(outer):
-        return outer, _does_not_pay(outer, outer.estimate, device)
+        return outer, " · ".join([_does_not_pay(outer, outer.estimate, device), *summary.share(outer)])
     inside = " · offloading its inner loops does not pay" if outer.estimate else ""
-    return outer, _obstacle(outer) + inside
+    return outer, " · ".join([_obstacle(outer) + inside, *summary.share(outer)])
+
+
+def _worth(loop: Loop, estimate: Estimate) -> tuple[bool, float, float]:
+    whole = loop.profile and loop.profile.whole_program
+    return not is_cold(loop), whole.energy_saved.value if whole else 0, estimate.cpu_j - estimate.gpu_j
 
 
 def _does_not_pay(loop: Loop, estimate: Estimate, device: DeviceLabel) -> str:
@@ -88,6 +107,7 @@ def _obstacle(loop: Loop) -> str:
     if not loop.reasons:
         return verdict
     reason = loop.reasons[0].message
-    if len(reason) > _LONGEST_REASON:
+    # A conflict from a run ends with its second line, which must not be cut off.
+    if len(reason) > _LONGEST_REASON and loop.reasons[0].code != "observed-dependence":
         reason = reason[:_LONGEST_REASON].rsplit(" ", 1)[0] + "…"
     return f"{verdict}: {reason}"

@@ -9,6 +9,10 @@ def is_quiet(loop: Loop) -> bool:
     return loop.tiny or loop.in_kernel
 
 
+def is_cold(loop: Loop) -> bool:
+    return loop.profile is not None and loop.profile.cold
+
+
 def is_safe(loop: Loop) -> bool:
     return loop.verdict in ("parallel", "reduction")
 

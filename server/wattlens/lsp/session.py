@@ -20,9 +20,11 @@ from wattlens.lsp.markup import plain_label
 from wattlens.lsp.messages import DoublesJob, FixesJob, Job, Lines, PortJob
 from wattlens.lsp.port_offers import can_take_a_port, port_actions
 from wattlens.lsp.scheduler import Scheduler
+from wattlens.lsp.store_watch import StoreWatch
 from wattlens.lsp.text import Text
 from wattlens.lsp.worker_client import WorkerClient
 from wattlens.port.result import Backend, Port
+from wattlens.store.location import PROFILES_FILE
 
 
 class Session(LanguageServer):
@@ -30,6 +32,7 @@ class Session(LanguageServer):
         super().__init__("wattlens", version("wattlens"))
         self.initialization_options: object = None
         self.watches = watching.Watches(self)
+        self._stores = StoreWatch(self._refresh)
         self._config = Config()
         self._worker = worker
         self._documents: dict[str, Document] = {}
@@ -50,6 +53,7 @@ class Session(LanguageServer):
         text = Text.of(item.text, self.workspace.position_codec)
         document = Document(item.uri, self._path_of(item.uri), item.language_id, text, item.version)
         self._documents[item.uri] = document
+        self._stores.add(document)
         self._scheduler.schedule(document)
         self.watches.cover(document)
 
@@ -67,11 +71,15 @@ class Session(LanguageServer):
     def close(self, uri: str) -> None:
         if document := self._documents.pop(uri, None):
             self._scheduler.close(document)
+            self._stores.remove(document)
             self._mistakes.pop(document, None)
             self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
     def files_changed(self, events: Sequence[types.FileEvent]) -> None:
         created = {self._path_of(event.uri): event.type == types.FileChangeType.Created for event in events}
+        if any(path.name == PROFILES_FILE for path in created):
+            created = {path: is_new for path, is_new in created.items() if path.name != PROFILES_FILE}
+            self._stores.check()
         documents = list(self._documents.values())
         if any(watching.affects_all(path, is_new) for path, is_new in created.items()):
             self._refresh(documents)
@@ -127,6 +135,12 @@ class Session(LanguageServer):
     def can_refresh_lenses(self) -> bool:
         workspace = self.client_capabilities.workspace
         return bool(workspace and workspace.code_lens and workspace.code_lens.refresh_support)
+
+    @property
+    def can_profile(self) -> bool:
+        """The server never runs the user's program, so that command is the client's own."""
+        options = self.initialization_options
+        return isinstance(options, dict) and options.get("offersProfile") is True
 
     def version_of(self, uri: str) -> int | None:
         document = self._documents.get(uri)

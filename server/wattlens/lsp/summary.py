@@ -2,10 +2,11 @@
 
 from os.path import basename
 
-from wattlens.findings import Estimate, ExistingPort, Loop
+from wattlens.findings import Estimate, ExistingPort, Loop, Profile
 from wattlens.lsp.messages import DeviceLabel
+from wattlens.lsp.nests import is_safe
 from wattlens.port.result import BACKEND_NAMES
-from wattlens.report import phrases
+from wattlens.report import phrases, profile_phrases
 
 OBSTACLES = {"dependent": "Sequential", "unknown": "Not proved parallel"}
 
@@ -17,10 +18,38 @@ def offload(loop: Loop, estimate: Estimate, device: DeviceLabel) -> str:
     parts = [f"Offload: {gain(estimate, device)}"]
     if loop.effort:
         parts.append(phrases.effort(loop.effort))
-    parts.append(evidence(estimate))
+    parts += [evidence(estimate), *share(loop)]
     if estimate.suggest_profile:
-        parts.append("uncertain: profile first")
+        parts.append("uncertain" if loop.profile and not loop.profile.stale else "uncertain: profile first")
     return " · ".join(parts)
+
+
+def share(loop: Loop) -> list[str]:
+    """93% of the run, ~80% less energy overall. Empty without a profile."""
+    profile, estimate = loop.profile, loop.estimate
+    if profile is None or profile.stale:
+        return ["stale profile"] if profile else []
+    whole = profile.whole_program if loop.candidate else None
+    text = _part_of_run(profile, whole.share if whole else profile.share)
+    if whole and whole.energy_saved.value >= profile_phrases.LEAST_SAVING:
+        text += f", {profile_phrases.energy_saved(whole)} overall"
+    shows_evidence = estimate and estimate.evidence == "profiled" and (loop.candidate or is_safe(loop))
+    return [text if shows_evidence else f"profiled: {text}"]
+
+
+def cold(profile: Profile, estimate: Estimate, device: DeviceLabel) -> str:
+    """Cold: 0.4% of the run · ~9× less energy (4–20×) on Orin Nano if offloaded · profiled at n=1024"""
+    if profile.entries == 0 and not profile.share:
+        return "Cold: it never ran in the profiled run"
+    part = _part_of_run(profile, profile.whole_program.share if profile.whole_program else profile.share)
+    return f"Cold: {part} · if offloaded, {gain(estimate, device)} · {evidence(estimate)}"
+
+
+def _part_of_run(profile: Profile, part: float) -> str:
+    run = "a partial run" if profile.partial else "the run"
+    if profile.entries == 0 and not part:
+        return f"not reached in {run}"
+    return f"{profile_phrases.percent(part)} of {run}"
 
 
 def ported(port: ExistingPort) -> str:

@@ -13,6 +13,7 @@ from pygls.lsp.server import LanguageServer
 from wattlens.lsp.document import Document
 from wattlens.settings import SETTINGS_FILE
 from wattlens.source.languages import LANGUAGE_OF_SUFFIX
+from wattlens.store.location import PROFILES_FILE, STORE_FOLDER
 
 _PROJECT_FILES = (SETTINGS_FILE, "compile_commands.json", "compile_flags.txt")
 _PROJECT_GLOB = "{" + ",".join(_PROJECT_FILES) + "}"
@@ -39,7 +40,8 @@ class Watches:
         self._watched: set[tuple[Path, str]] = set()
 
     def cover_workspace(self) -> None:
-        self._register([types.FileSystemWatcher(f"**/{glob}") for glob in (_PROJECT_GLOB, _SOURCE_GLOB)])
+        globs = (_PROJECT_GLOB, _SOURCE_GLOB, f"{STORE_FOLDER}/{PROFILES_FILE}")
+        self._register([types.FileSystemWatcher(f"**/{glob}") for glob in globs])
 
     def cover(self, document: Document) -> None:
         wanted = {(Path(path).parent, "*") for path in document.reads}

@@ -13,6 +13,7 @@ METHODS: Mapping[str, str] = {
     "callgrind": "Callgrind's instruction counts",
     "operations": "operation counts",
 }
+LEAST_SAVING = 0.005
 _MOST_NAMES = 4
 
 
@@ -52,11 +53,15 @@ def shape(one: Shape) -> str:
 
 def whole_program(whole: WholeProgram) -> str:
     """~4× as fast, ~80% less energy"""
-    saved, speedup = whole.energy_saved.value, phrases.factor(whole.speedup.value)
-    if saved < 0.005:
+    speedup = phrases.factor(whole.speedup.value)
+    if whole.energy_saved.value < LEAST_SAVING:
         return "no gain"
-    energy = f"{'' if saved >= 0.995 else '~'}{percent(saved)} less energy"
-    return energy if speedup == "1×" else f"~{speedup} as fast, {energy}"
+    return energy_saved(whole) if speedup == "1×" else f"~{speedup} as fast, {energy_saved(whole)}"
+
+
+def energy_saved(whole: WholeProgram) -> str:
+    """~80% less energy"""
+    return f"~{percent(min(0.99, whole.energy_saved.value))} less energy"
 
 
 def features(seen: Features) -> list[tuple[str, str]]:

@@ -73,7 +73,7 @@ def render_profile(run: Run, findings: Findings, device: Device) -> str:
         parts.append(_section("Dependences between iterations", dependences))
     if run.library_calls:
         parts.append(_library_table(run))
-    if problems := dict.fromkeys(line for file in findings.files for line in problem_lines(file)):
+    if problems := problem_lines(findings):
         parts.append("\n".join(map(printable, problems)))
     return "\n\n".join(parts)
 

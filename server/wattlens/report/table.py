@@ -74,7 +74,7 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
         )
     if list_others and (others := [row for file in findings.files for row in _other_nests(file)]):
         parts.append(columns([["Loop", "Function", "Verdict", "Why it is no candidate"], *others]))
-    if problems := [line for file in findings.files for line in problem_lines(file)]:
+    if problems := problem_lines(findings):
         parts.append("\n".join(map(printable, problems)))
     verdicts = Counter(loop.verdict for _, loop in loops)
     counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in get_args(Verdict))
@@ -131,7 +131,13 @@ def _why_not(loop: Loop) -> str:
     return f"{change}, bound by {phrases.BOUNDS[estimate.bound_by]}{outlook}"
 
 
-def problem_lines(file: FileFindings) -> Iterator[str]:
+def problem_lines(findings: Findings) -> list[str]:
+    return list(dict.fromkeys(line for file in findings.files for line in _problems(file)))
+
+
+def _problems(file: FileFindings) -> Iterator[str]:
     for note in (*file.problems, *(warning for loop in file.loops for warning in loop.warnings)):
         line = f":{note.locations[0].line}" if note.locations else ""
-        yield f"{file.path}{line}: {note.message} [{note.code}]"
+        # What is wrong with the store is no fault of each file, and is said once.
+        place = "wattlens" if note.code == "store" else f"{file.path}{line}"
+        yield f"{place}: {note.message} [{note.code}]"

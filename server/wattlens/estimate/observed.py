@@ -1,0 +1,124 @@
+"""Fits a nest's sizes and trip counts to what a run showed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from wattlens.analysis.trace import LoopRun, Obstacle
+from wattlens.analysis.work import Work
+from wattlens.estimate.scale import Scale
+from wattlens.estimate.sizes import given_size, open_atoms
+from wattlens.findings import Shape, Size, Trips
+from wattlens.ir.conditions import with_operands
+from wattlens.ir.poly import Atom
+from wattlens.size_names import canonical
+
+_TOLERANCE = 0.1
+_PROBES = (1 << 10, 1 << 11)
+
+
+@dataclass(frozen=True)
+class ObservedNest:
+    entries: int
+    shapes: tuple[Shape, ...]
+    trips: Mapping[LoopRun, Trips]
+    """Over all the loop's entries: for a callee's loop, those from other callers too."""
+
+
+@dataclass
+class Fit:
+    entries: int
+    shapes: tuple[Shape, ...]
+    """By the names of the nest's open sizes."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    trips: dict[LoopRun, float] = field(default_factory=dict)
+    """For the loops whose counts no size explains."""
+
+    def trips_left_by(self, stated: Mapping[str, Size], work: Work) -> dict[LoopRun, float]:
+        """A size that the user states decides the loops that it bounds."""
+        return {
+            loop: mean
+            for loop, mean in self.trips.items()
+            if not any(given_size(atom.name, stated) for atom in _bounding(loop, work))
+        }
+
+    def is_overruled_by(self, stated: Mapping[str, Size], work: Work) -> bool:
+        changed = (given_size(name, stated) for name in self.sizes)
+        return self.trips_left_by(stated, work) != self.trips or any(
+            size and size.value != value for size, value in zip(changed, self.sizes.values(), strict=True)
+        )
+
+
+def relevant_shapes(nest: LoopRun, work: Work, shapes: Iterable[Shape]) -> tuple[Shape, ...]:
+    """Probes record more names than matter. Shapes that differ only in the others are one."""
+    strides = (stride for stream in work.all_streams(nest) for stride in stream.strides.values())
+    atoms = [*open_atoms(map(work.counts.trips, nest.nest())), *open_atoms(strides)]
+    names = dict.fromkeys(atom.name for atom in atoms if not atom.loops and atom not in work.counts.guesses)
+    merged: dict[tuple[tuple[str, int], ...], Shape] = {}
+    for shape in shapes:
+        sizes = {name: shape.sizes[canonical(name)] for name in names if canonical(name) in shape.sizes}
+        known = merged.get(tuple(sizes.items()), Shape(sizes, 0, 0.0))
+        merged[tuple(sizes.items())] = Shape(sizes, known.entries + shape.entries, known.share + shape.share)
+    return tuple(sorted((shape for shape in merged.values() if shape.sizes), key=lambda shape: -shape.share))
+
+
+def fit(nest: LoopRun, work: Work, observed: ObservedNest) -> Fit:
+    """At the heaviest shape. Where names leave a count open, or contradict what was counted, the count wins."""
+    shapes = relevant_shapes(nest, work, observed.shapes)
+    found = Fit(observed.entries, shapes, dict(shapes[0].sizes) if shapes else {})
+    has_one_shape = not shapes or shapes[0].entries >= observed.entries
+    fitted = work
+    for loop in sorted(nest.nest(), key=lambda loop: not loop.is_own):
+        seen = observed.trips.get(loop)
+        if seen is None:
+            continue
+        unknown = {atom.name for atom in _bounding(loop, fitted)} - found.sizes.keys()
+        is_decided_by_data = loop in fitted.counts.guessed or _can_leave_early(loop)
+        if len(unknown) == 1 and seen.mean and not loop.ceiling and not _can_leave_early(loop):
+            is_explained = _solve(loop, fitted, found.sizes, unknown.pop(), seen.mean)
+        elif unknown or loop.ceiling:
+            is_explained = False
+        else:
+            predicted = Scale(fitted, found.sizes).trips(loop)
+            if is_decided_by_data:
+                is_explained = _is_near(predicted, seen.mean, seen.mean)
+            else:
+                least, most = (seen.mean, seen.mean) if has_one_shape else (seen.least, seen.most)
+                # Counts for pricing are not rounded, and so may be off by one.
+                is_explained = not loop.is_own or _is_near(predicted, least - 1, most + 1)
+        if not is_explained:
+            found.trips[loop] = seen.mean
+            fitted = Work(found.trips)
+    return found
+
+
+def _bounding(loop: LoopRun, work: Work) -> Collection[Atom]:
+    """The open sizes in its count, and in those of the loops whose counters that follows."""
+    trips = work.counts.trips(loop)
+    used = with_operands(trips.atoms)
+    outer = (atom for run in loop.outer if run.counter in used for atom in _bounding(run, work))
+    return {*open_atoms([trips]), *outer}
+
+
+def _can_leave_early(loop: LoopRun) -> bool:
+    return any(
+        type(event) is Obstacle and event.remark.code == "early-exit" and event.loops == {loop}
+        for event in loop.events
+    )
+
+
+def _solve(loop: LoopRun, work: Work, sizes: dict[str, int], name: str, mean: float) -> bool:
+    """Adds the value of `name` that gives the mean, if one does."""
+    low, high = (Scale(work, {**sizes, name: value}).trips(loop) for value in _PROBES)
+    if high <= low:
+        return False
+    value = round(_PROBES[0] + (mean - low) * (_PROBES[1] - _PROBES[0]) / (high - low))
+    if value < 0 or not _is_near(Scale(work, {**sizes, name: value}).trips(loop), mean, mean):
+        return False
+    sizes[name] = value
+    return True
+
+
+def _is_near(predicted: float, least: float, most: float) -> bool:
+    return least * (1 - _TOLERANCE) <= predicted <= most * (1 + _TOLERANCE)
