@@ -70,7 +70,6 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
 
 def run(args: argparse.Namespace) -> int:
     from wattlens_trainer.profile.builds.build import BuildError
-    from wattlens_trainer.profile.profiling import Profiling
     from wattlens_trainer.profile.progress import JsonProgress, TextProgress
     from wattlens_trainer.profile.request import UsageError, read_request
     from wattlens_trainer.profile.supervision import supervised
@@ -80,8 +79,11 @@ def run(args: argparse.Namespace) -> int:
     try:
         if not sys.platform.startswith("linux"):
             raise InputError("profiling works on Linux only")
-        profiling = Profiling(read_request(args), progress)
         with supervised() as scratch:
+            request = read_request(args)
+            from wattlens_trainer.profile.profiling import Profiling
+
+            profiling = Profiling(request, progress)
             outcome = profiling.run(scratch)
     except KeyboardInterrupt:
         is_stored = profiling is not None and profiling.is_stored

@@ -23,6 +23,9 @@ _WRAP_UP_S = 3.0
 # Set while a run is being cancelled, so that no thread starts anything more.
 cancelled = threading.Event()
 _running: set[subprocess.Popen[bytes]] = set()
+watchdog_pipes: list[int] = []
+"""Each is told, in one line, the process groups that are running, whenever those change."""
+_telling = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,7 @@ def _start(
     except OSError as error:
         raise InputError(f"{command[0]} cannot be run: {error.strerror}") from error
     _running.add(process)
+    _tell_watchdogs()
     if cancelled.is_set():
         _signal_group(process, signal.SIGKILL)
     return process
@@ -138,3 +142,10 @@ def _end_group(process: subprocess.Popen[bytes]) -> None:
     _signal_group(process, signal.SIGKILL)
     process.wait()
     _running.discard(process)
+    _tell_watchdogs()
+
+
+def _tell_watchdogs() -> None:
+    with _telling, suppress(OSError):
+        for pipe in watchdog_pipes:
+            os.write(pipe, " ".join(f"-{process.pid}" for process in _running.copy()).encode() + b"\n")

@@ -19,6 +19,7 @@ from wattlens.store.records import Run
 from wattlens_trainer.profile.assembly import assemble
 from wattlens_trainer.profile.builds.build import Build, BuildError
 from wattlens_trainer.profile.builds.choosing import choose_build
+from wattlens_trainer.profile.builds.file_kinds import is_shared_folder
 from wattlens_trainer.profile.hotspots.finding import Hotspots, find_hotspots
 from wattlens_trainer.profile.progress import Progress, shown_output
 from wattlens_trainer.profile.request import CaptureRequest, Request
@@ -83,13 +84,14 @@ class Profiling:
         # A capture can take long, and a cancelled run must store nothing.
         capture_failure = self._capture(build, request.capture, store) if request.capture else None
         progress.step("Analysing", 0.9)
-        save_run(store, run, request.given)
+        save_run(store, run, request.settings)
         self.is_stored = True
         return Outcome(run, self._analyse(run), request.device, tuple(self._remarks), capture_failure)
 
     def _find_hotspots(self, build: Build, scratch: Path) -> Hotspots:
         request = self._request
         self._progress.step(f"Running {shlex.join(build.command)}", 0.2)
+        settings = request.settings.over(build.shared_settings())
         with shown_output(scratch / "output", self._progress) as output:
             launch = replace(build.plain(), output=output)
             try:
@@ -98,7 +100,7 @@ class Profiling:
                     request.method,
                     scratch / "hotspots",
                     build.user_path,
-                    request.given,
+                    settings,
                     build.compiler,
                 )
             except InputError as error:
@@ -167,12 +169,15 @@ class Profiling:
         paths = [Path(path) for path in run.sources]
         if not paths or any(path.is_relative_to(folder) for path in paths):
             return folder
+        shared = Path(os.path.commonpath([path.parent for path in paths]))
         hottest = max(run.shares, key=run.shares.__getitem__, default=None)
-        return Path(hottest.path).parent if hottest else paths[0].parent
+        return shared if not is_shared_folder(shared) else Path(hottest.path if hottest else paths[0]).parent
 
     def _analyse(self, run: Run) -> Findings:
-        hot = sorted({place.path for place, share in run.shares.items() if share >= run.threshold})
-        return analyze_all([Path(os.path.relpath(path)) for path in hot], self._request.given)
+        """The files in which a loop ran."""
+        places = [*run.shares, *(place for place, counts in run.counts.items() if counts.entries)]
+        paths = sorted({Path(os.path.relpath(place.path)) for place in places})
+        return analyze_all(paths, replace(self._request.given, device=self._request.settings.device))
 
     def _remark(self, message: str) -> None:
         self._remarks.append(message)

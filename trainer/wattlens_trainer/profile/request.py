@@ -116,10 +116,14 @@ def _absolute(path: Path) -> Path:
 def _invocation(folder: Path, words: tuple[str, ...]) -> Invocation:
     """As in a shell, NAME=VALUE before a program sets its environment."""
     start = next((index for index, word in enumerate(words) if not _ASSIGNMENT.match(word)), 0)
-    if start and "/" not in words[start]:
+    if start and ("/" not in words[start] or _is_data(folder / words[start])):
         start = 0
     environment = {name: value for name, _, value in (word.partition("=") for word in words[:start])}
     return Invocation(folder, words[start:], environment)
+
+
+def _is_data(path: Path) -> bool:
+    return os.path.exists(path) and not (os.path.isfile(path) and os.access(path, os.X_OK))
 
 
 def _run_line(table: ProfileSettings) -> tuple[tuple[str, ...], Path | None]:

@@ -6,16 +6,20 @@ import ctypes
 import os
 import re
 import signal
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from wattlens_trainer.profile import processes
 
 _SET_CHILD_SUBREAPER = 36
 _KILLING_S = 5.0
+_WATCHDOG = (
+    'groups=; while read -r line; do groups=$line; done; kill -s KILL -- $groups; rm -rf -- "$scratch"'
+)
 
 
 @contextmanager
@@ -32,19 +36,44 @@ def supervised() -> Iterator[Path]:
 
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     numbers = [signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (not under_nohup)]
-    scratch = tempfile.TemporaryDirectory(prefix="wattlens-", dir=_plain_folder(), ignore_cleanup_errors=True)
     handlers = {number: signal.signal(number, cancel) for number in numbers}
-    try:
-        _adopt_orphans(True)
-        yield Path(scratch.name).resolve()
-    finally:
-        is_ending = True
-        _kill_children(earlier)
-        _adopt_orphans(False)
-        scratch.cleanup()
+    with ExitStack() as ending:
+        ending.callback(processes.cancelled.clear)
         for number, handler in handlers.items():
-            signal.signal(number, handler)
-        processes.cancelled.clear()
+            ending.callback(signal.signal, number, handler)
+        try:
+            folder = tempfile.TemporaryDirectory(
+                prefix="wattlens-", dir=_plain_folder(), ignore_cleanup_errors=True
+            )
+            scratch = Path(ending.enter_context(folder))
+            ending.enter_context(_watchdog(scratch))
+            ending.callback(_adopt_orphans, False)
+            ending.callback(_kill_children, earlier)
+            _adopt_orphans(True)
+            yield scratch
+        finally:
+            is_ending = True
+
+
+@contextmanager
+def _watchdog(scratch: Path) -> Iterator[None]:
+    """A shell that cleans up if this process is killed outright, which closes its input."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHDOG],
+        env={"PATH": os.defpath, "scratch": str(scratch)},
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as shell:
+        assert shell.stdin is not None
+        processes.watchdog_pipes.append(shell.stdin.fileno())
+        try:
+            yield
+        finally:
+            processes.watchdog_pipes.remove(shell.stdin.fileno())
+            shell.kill()
 
 
 def _plain_folder() -> str:

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Protocol
 
 from wattlens.errors import InputError
+from wattlens.settings import Settings
+from wattlens.source.flags import Flags, parse_flags
 from wattlens.textfile import decoded
 from wattlens_trainer.profile.builds.snapshot import Snapshot, Tree
 from wattlens_trainer.profile.compilation import Compilation
@@ -70,6 +72,7 @@ class Build(ABC):
         """One that the build used, once it has run."""
         self.input: Path | None = None
         self.time_limit_s: float | None = None
+        self._flags_seen: list[Flags] = []
         self._plain: tuple[Tree, tuple[str, ...]] | None = None
         self._numbers = count(1)
         self.user_path = cache(self._user_path)
@@ -109,6 +112,16 @@ class Build(ABC):
         return (
             os.stat(path).st_mtime > self.snapshot.taken_at if not self.snapshot.holds(Path(path)) else False
         )
+
+    def saw_flags(self, flags: Sequence[str], folder: Path) -> None:
+        self._flags_seen.append(parse_flags(flags, str(folder), ""))
+
+    def shared_settings(self) -> Settings:
+        """The folders that the build searched for headers, and the macros that it defined for every file."""
+        folders = (self.in_user_terms(folder) for flags in self._flags_seen for folder in flags.include_dirs)
+        defines = (one for flags in self._flags_seen[:1] for one in flags.defines if not one.startswith("-"))
+        shared = (one for one in defines if all(one in flags.defines for flags in self._flags_seen))
+        return Settings(include_dirs=tuple(dict.fromkeys(folders)), defines=tuple(shared))
 
     def in_user_terms(self, log: str) -> str:
         return self.snapshot.without_scratch(log)

@@ -41,6 +41,7 @@ class CommandBuild(Build):
         """`command` runs in the copy of `folder`. `options` are added to each compilation."""
         super().__init__(scratch, invocation, progress)
         self._shell_command, self._folder, self._options = command, folder, options
+        self.snapshot.homes.append(folder)
         self._reach = Reach(self.snapshot, folder, command)
         self._relocations: dict[Tree, Relocation] = {}
 
@@ -122,7 +123,10 @@ class CommandBuild(Build):
             first = str(copies[0])
         elif "/" not in self.command[0] or self.snapshot.is_system(Path(self.command[0])):
             # A tool such as `sh`, `taskset` or `mpirun` may start the program.
-            is_launcher = shutil.which(self.command[0]) and any(map(os.path.isfile, copies[1:]))
+            is_launcher = shutil.which(self.command[0]) and (
+                any(map(os.path.isfile, copies[1:]))
+                or any(name in word for name in names for word in self.command[1:])
+            )
             first = self.command[0] if is_launcher else ""
         else:
             first = ""

@@ -38,6 +38,20 @@ def is_tool_folder(folder: Path) -> bool:
     )
 
 
+def is_shared_folder(folder: Path) -> bool:
+    """It holds much that has nothing to do with any one project."""
+    return str(folder) in (
+        "/",
+        "/tmp",
+        "/var/tmp",
+        "/var",
+        "/home",
+        "/mnt",
+        "/media",
+        os.path.expanduser("~"),
+    )
+
+
 def has_build_file(folder: Path) -> bool:
     return any(os.path.isfile(folder / name) for name in BUILD_FILES)
 

@@ -55,6 +55,7 @@ class Interception:
                 return refusal(f"the build writes {output}, which is outside its scratch copy")
         for one in sources.values():
             self._build.progress.detail(f"compiling {one.source.name}")
+            self._build.saw_flags(one.flags, one.folder)
             self.compilers.append(call.compiler)
         if call.links_program:
             self.programs.append(call.output_of())

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterable
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 
 from wattlens_trainer.profile.builds.file_kinds import (
     has_build_file,
     is_code,
     is_script,
+    is_shared_folder,
     is_source,
     is_tool_folder,
     starts_with,
@@ -25,11 +25,14 @@ _ABSOLUTE = re.compile(r"(?:(?<![\w.)}/*%~-])|(?<=\s-[ILCSB]))(?:/[\w.+@-]+)+")
 _PATH = re.compile(r"[\w.+@/-]+")
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
 _INCLUDED_SCRIPT = re.compile(r"^[ \t]*(?:[-s]?include|source|\.)[ \t(].*", re.MULTILINE)
-_COPIES = re.compile(r"^.*\b(?:cp|ln|rsync|COPY|copy\w*|create_symlink|configure_file)\b.*", re.MULTILINE)
+# What a line copies: all but its last word.
+_COPIED = re.compile(
+    r"\b(?:cp|rsync|COPY|copy\w*)\s([^;&|\n]*?)(?:DESTINATION.*|\s\S+\s*(?:$|[;&|]))", re.MULTILINE
+)
+_MOST_COPIED_BYTES = 1 << 30
 _CMAKE_FOLDERS = re.compile(r"^CMAKE_(?:HOME_DIRECTORY|CACHEFILE_DIR):INTERNAL=(.*)$", re.MULTILINE)
 _FOLDER_OPTIONS = ("-B", "-S", "-C", "--build", "--directory", "cd")
 _HOME = re.compile(r"(?:(?<![\w/])~|\$HOME|\$[({]HOME[)}]|\$ENV\{HOME\})(?=/)")
-_SHARED = ("/", "/tmp", "/var/tmp", "/var", "/home", "/mnt", "/media")
 
 
 class Reach:
@@ -82,7 +85,6 @@ class Reach:
                         self._take_named(Path(entry.path))
             for path in list(self._snapshot.left_out):
                 if self._is_copied_by_build(path):
-                    self._snapshot.take_path(path)
                     self._snapshot.left_out.discard(path)
                     self._snapshot.take_folder(path, with_all=True)
             unread = [path for path in self._snapshot.files - self._read if self._is_worth_reading(path)]
@@ -128,7 +130,7 @@ class Reach:
         text = _HOME.sub(lambda _: os.path.expanduser("~"), text)
         self.words.update(_WORD.findall(text))
         self._script_names.update(_WORD.findall(" ".join(_INCLUDED_SCRIPT.findall(text))))
-        self._copied_names.update(_WORD.findall(" ".join(_COPIES.findall(text))))
+        self._copied_names.update(_WORD.findall(" ".join(_COPIED.findall(text))))
         for relative in set(_CLIMB.findall(re.sub(r"-[ILCSB](?=\.\.)", " ", text))):
             self._climb(Path(os.path.normpath(folder / relative)))
         for absolute in set(_ABSOLUTE.findall(text)):
@@ -155,7 +157,7 @@ class Reach:
     def _take_absolute(self, path: Path) -> None:
         self._absolute.add(path)
         real = Path(os.path.realpath(path))
-        if self._snapshot.is_system(real) or self._is_taken(real) or self._is_shared(real):
+        if self._snapshot.is_system(real) or self._is_taken(real) or is_shared_folder(real):
             return
         if self._folder.is_relative_to(real):
             self.roots.add(path)
@@ -180,12 +182,12 @@ class Reach:
             return
         if not self._folder.is_relative_to(path):
             self._take_outside(path)
-        elif has_build_file(path) and not self._is_shared(path):
+        elif has_build_file(path) and not is_shared_folder(path):
             self._take_root(path)
         elif path != Path("/") and path not in self._above:
             self._above.add(path)
             for entry in entries_of(path):
-                if is_code(entry.name) and os.path.isfile(entry.path):
+                if is_source(entry.name) and os.path.isfile(entry.path):
                     self._snapshot.take_path(Path(entry.path))
 
     def _take_outside(self, path: Path) -> None:
@@ -207,7 +209,7 @@ class Reach:
         if folder in self.roots and folder not in self._above:
             return
         real = Path(os.path.realpath(folder))
-        if real == self._folder or not (self._snapshot.is_system(real) or self._is_shared(real)):
+        if real == self._folder or not (self._snapshot.is_system(real) or is_shared_folder(real)):
             self.roots |= {folder, real} - {Path("/")}
             self._snapshot.take_folder(folder)
 
@@ -215,9 +217,11 @@ class Reach:
         return any(path.is_relative_to(root) for root in self.roots)
 
     def _is_copied_by_build(self, path: Path) -> bool:
-        names: Iterable[str] = path.relative_to(os.path.commonpath([path, self._folder])).parts
-        return not is_tool_folder(path) and not self._copied_names.isdisjoint(names)
+        names = path.relative_to(os.path.commonpath([path, self._folder])).parts
+        return not (self._copied_names.isdisjoint(names) or is_tool_folder(path) or _is_huge(path))
 
-    @staticmethod
-    def _is_shared(folder: Path) -> bool:
-        return str(folder) in (*_SHARED, os.path.expanduser("~"))
+
+def _is_huge(path: Path) -> bool:
+    inside = (os.path.join(parent, name) for parent, _, names in os.walk(path) for name in names)
+    sizes = (os.path.getsize(file) for file in chain([str(path)], inside) if os.path.isfile(file))
+    return any(total > _MOST_COPIED_BYTES for total in accumulate(sizes))

@@ -26,6 +26,7 @@ class Relocation:
         self._tree, self._wrappers = tree, wrappers
         roots = list(roots)
         home = Path(os.path.expanduser("~"))
+        self._escaped_home = re.sub(r"([^\w./-])", r"\\\1", str(home))
         moved = "|".join(_spellings(str(root)) for root in roots) or "(?!)"
         unmoved = "|".join(_spellings(str(path)) for path in kept) or "(?!)"
         self._root = re.compile(rf"{_START}(?=/)(?!(?:{unmoved}){_END})(?:{moved}){_END}")
@@ -34,7 +35,9 @@ class Relocation:
 
     def of_paths(self, text: str) -> str:
         text = self._root.sub(lambda match: self._moved(match[0], text, match.start()), text)
-        return self._home.sub(lambda match: f"{self._tree.root}{match[0].replace('~', '${HOME}')}", text)
+        return self._home.sub(
+            lambda match: f"{self._tree.root}{match[0].replace('~', self._escaped_home)}", text
+        )
 
     def of_text(self, text: str) -> str:
         return self.of_paths(_COMPILER.sub(lambda match: self._wrappers.around(match[0]), text))

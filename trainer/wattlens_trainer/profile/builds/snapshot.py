@@ -51,7 +51,9 @@ class Snapshot:
     """No link in it leads to the user's files, until `link_rest` adds some to a copy."""
 
     def __init__(self, scratch: Path, home: Path) -> None:
-        self._scratch, self._home = scratch, home
+        self._scratch = scratch
+        self.homes = [home]
+        """Paths of the project, which may itself live in /opt/name or /usr/src."""
         self._trees = scratch / "trees"
         self.tree = Tree(self._trees / "0")
         self.tree.root.mkdir(parents=True)
@@ -71,8 +73,7 @@ class Snapshot:
             return True
         if len(path.parts) < 2 or f"/{path.parts[1]}" not in _SYSTEM:
             return False
-        # A project may itself live in /opt/name or /usr/src.
-        return len(path.parts) < 3 or path.parts[:3] != self._home.parts[:3]
+        return all(path.parts[:3] != home.parts[:3] for home in self.homes)
 
     def take_path(self, path: Path, links_left: int = _MOST_LINKS) -> Path:
         """Copies a file, or makes a folder, with the links on the way to it. Returns its real path."""

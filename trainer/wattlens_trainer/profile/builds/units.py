@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
@@ -20,6 +19,7 @@ from wattlens.textfile import read_text
 from wattlens_trainer.profile.builds.build import environment_words
 from wattlens_trainer.profile.builds.compiler_call import expanded, read_call
 from wattlens_trainer.profile.builds.file_kinds import is_tool_folder
+from wattlens_trainer.profile.request import UsageError
 
 DATABASE = "compile_commands.json"
 
@@ -33,7 +33,6 @@ _LANGUAGES: dict[str, UnitLanguage] = {
 }
 _COMPILERS = {"CC": ("cc", "gcc", "clang"), "CXX": ("c++", "g++", "clang++"), "CUDACXX": ("nvcc",)}
 _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
-_OPENMP = re.compile(r'^[ \t]*#[ \t]*(pragma[ \t]+omp\b|include[ \t]*[<"]omp\.h)', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,10 @@ class Unit:
     """As the database names it."""
     has_own_flags: bool = False
     """They are the project's, not defaults."""
+
+    @property
+    def language_option(self) -> tuple[str, ...]:
+        return {"c": ("-x", "c"), "cpp": ("-x", "c++")}.get(self.language, ())
 
 
 def compiler_from(variable: str) -> tuple[str, ...]:
@@ -89,7 +92,7 @@ def database_units(database: Path, settings: Settings) -> list[Unit]:
 def source_units(paths: Sequence[Path], folder: Path, settings: Settings) -> list[Unit]:
     sources = list(dict.fromkeys(source for path in paths for source in _sources_in(path)))
     if not sources:
-        raise InputError(f"there is no C or C++ file to compile in {', '.join(map(str, paths))}")
+        raise UsageError(f"there is no C or C++ file to compile in {', '.join(map(str, paths))}")
     databases = {find_database(source.parent) for source in sources}
     listed = {
         unit.source.resolve(): unit for one in databases if one for unit in database_units(one, settings)
@@ -97,16 +100,12 @@ def source_units(paths: Sequence[Path], folder: Path, settings: Settings) -> lis
     return [listed.get(source.resolve()) or _default_unit(source, folder, settings) for source in sources]
 
 
-def needs_openmp(path: Path) -> bool:
-    return bool(_OPENMP.search(read_text(path)))
-
-
 def _sources_in(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         if path.suffix in _LANGUAGES:
             yield path
         elif path.suffix.lower() not in LANGUAGE_OF_SUFFIX:
-            raise InputError(f"{path} is not a C or C++ source; a program to run goes after --")
+            raise UsageError(f"{path} is not a C or C++ source; a program to run goes after --")
         return
     for parent, folders, names in os.walk(path):
         folders[:] = sorted(name for name in folders if _may_hold_sources(Path(parent, name)))
@@ -144,6 +143,9 @@ def _default_unit(source: Path, folder: Path, settings: Settings) -> Unit:
 def _listed_unit(database: Path, entry: dict[str, Any]) -> Unit | None:
     folder = Path(os.path.realpath(database.parent / entry.get("directory", "")))
     source = folder / entry["file"]
+    if not folder.is_dir():
+        # The build folder was removed. CMake's paths are absolute, so any other will do.
+        folder, source = database.resolve().parent, Path(os.path.normpath(source))
     words = _without_launcher(entry.get("arguments") or shlex.split(entry["command"]))
     if not words:
         raise ValueError(f"the command for {entry['file']} is empty")
