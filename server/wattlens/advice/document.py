@@ -9,6 +9,7 @@ from wattlens.advice.figures import Figures
 from wattlens.analysis.facts import Facts
 from wattlens.analysis.machine import BudgetSpentError
 from wattlens.analysis.trace import BranchKey
+from wattlens.estimate.observed import with_named_choices
 from wattlens.estimate.offloading import Offloading
 from wattlens.ir.nodes import Span
 from wattlens.source.outline import Entry, Outline
@@ -26,7 +27,7 @@ class Studied:
     offloading: Offloading | None = None
     described: tuple[object, dict[Span, Figures]] = (None, {})
     """The last description, and all that it rests on besides the facts."""
-    rated: tuple[Mapping[BranchKey, float], Studied] | None = None
+    as_run: tuple[Mapping[BranchKey, float], Studied] | None = None
     """The same function, weighed by the branch rates of a real run."""
 
 
@@ -68,14 +69,18 @@ class Document:
                 self.studied[key] = Studied(None, {outline.text for outline in self.outlines})
         return self.studied[key]
 
-    def study_at_rates(self, unit: Unit, definition: Definition, rates: Mapping[BranchKey, float]) -> Studied:
+    def study_as_run(self, unit: Unit, definition: Definition, rates: Mapping[BranchKey, float]) -> Studied:
+        """For pricing with a profile. The verdicts are the same."""
         plain = self.study(unit, definition)
-        if not rates or plain.facts is None:
+        if plain.facts is None:
             return plain
-        if plain.rated is None or plain.rated[0] != rates:
-            facts = Facts(plain.facts.trace.function, self.pure_functions, rates=rates)
-            plain.rated = rates, Studied(facts, facts.trace.entered, Offloading(facts))
-        return plain.rated[1]
+        if plain.as_run is None or plain.as_run[0] != rates:
+            facts = (
+                Facts(plain.facts.trace.function, self.pure_functions, rates=rates) if rates else plain.facts
+            )
+            facts = with_named_choices(facts)
+            plain.as_run = rates, Studied(facts, facts.trace.entered, Offloading(facts))
+        return plain.as_run[1]
 
 
 def _mentioning(changed: list[Outline], outlines: set[Outline]) -> set[Outline]:

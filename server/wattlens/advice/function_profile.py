@@ -45,6 +45,10 @@ class FunctionProfile:
         one = self._fresh(span)
         return one if one and one.result.counts and one.result.counts.entries else None
 
+    @property
+    def has_counts(self) -> bool:
+        return any(map(self._counted, self._sightings))
+
     def branch_rates(self, facts: Facts) -> dict[BranchKey, float]:
         rates = {}
         for key in facts.trace.branches:

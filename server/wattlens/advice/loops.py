@@ -78,9 +78,9 @@ class LoopFinder:
         profile = None
         if self._observations.comparisons and not definition.runs_on_gpu:
             profile = FunctionProfile(self._unit, definition, self._observations, self._device)
-            if studied and studied.facts:
+            if studied and studied.facts and profile.has_counts:
                 rates = profile.branch_rates(studied.facts)
-                studied = self._document.study_at_rates(self._unit, definition, rates)
+                studied = self._document.study_as_run(self._unit, definition, rates)
         facts = studied.facts if studied else None
         runs = {
             run.node.span: run for nest in (facts.nests if facts else ()) for run in nest.nest() if run.is_own

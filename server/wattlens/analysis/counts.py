@@ -35,10 +35,12 @@ def _depends_on_data(room: Poly) -> bool:
 class Counts:
     """For the loops of one function."""
 
-    def __init__(self, observed: Mapping[LoopRun, float]) -> None:
+    def __init__(self, observed: Mapping[LoopRun, float], names: Mapping[Atom, str]) -> None:
         self.observed = dict(observed)
         """Mean trip counts from a real run, which stand in for what the source says."""
-        self._smooth: dict[Atom, Poly] = {}
+        self.names = names
+        """Derived values that count as open sizes, because a run can give them by these names."""
+        self._smooth = {atom: Poly.of(Atom(name, "input")) for atom, name in names.items()}
         self._trips: dict[LoopRun, Poly] = {}
         self._iterations: dict[tuple[LoopRun, LoopRun], Poly] = {}
         self.guessed: set[LoopRun] = set()

@@ -49,10 +49,10 @@ class Facts:
         changed._judgements = {**self._judgements, **judgements}
         return changed
 
-    def with_trips(self, trips: Mapping[LoopRun, float]) -> Facts:
-        """A copy that prices some loops at the mean counts of a real run."""
+    def with_work(self, work: Work) -> Facts:
+        """A copy that counts as a real run did."""
         changed = copy(self)
-        changed.work = Work(trips)
+        changed.work = work
         return changed
 
     def is_live_after(self, variable: Variable, loop: LoopRun) -> bool:

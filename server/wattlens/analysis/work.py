@@ -61,10 +61,13 @@ class ArrayUse:
 class Work:
     """For the loops of one function."""
 
-    def __init__(self, observed_trips: Mapping[LoopRun, float] | None = None) -> None:
-        self.counts = Counts(observed_trips or {})
+    def __init__(self, counts: Counts | None = None) -> None:
+        self.counts = counts or Counts({}, {})
         self._footprints: dict[tuple[Stream, LoopRun], Poly] = {}
         self._streams: dict[LoopRun, list[Stream]] = {}
+
+    def with_trips(self, observed: Mapping[LoopRun, float]) -> Work:
+        return Work(Counts(observed, self.counts.names))
 
     def streams(self, loop: LoopRun) -> list[Stream]:
         """Of the loop's own body, inner loops left out."""

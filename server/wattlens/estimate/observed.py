@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from wattlens.analysis.counts import Counts
+from wattlens.analysis.facts import Facts
 from wattlens.analysis.trace import LoopRun, Obstacle
 from wattlens.analysis.work import Work
 from wattlens.estimate.scale import Scale
 from wattlens.estimate.sizes import given_size, open_atoms
 from wattlens.findings import Shape, Size, Trips
-from wattlens.ir.conditions import with_operands
-from wattlens.ir.poly import Atom
+from wattlens.ir.conditions import Choice, with_operands
+from wattlens.ir.poly import Atom, Poly
 from wattlens.size_names import canonical
 
 _TOLERANCE = 0.1
-_PROBES = (1 << 10, 1 << 11)
+_LARGEST_SIZE = 1 << 48
+_UNNAMED = re.compile(r"\([^)]|\[")
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,19 @@ class Fit:
         return self.trips_left_by(stated, work) != self.trips or any(
             size and size.value != value for size, value in zip(changed, self.sizes.values(), strict=True)
         )
+
+
+def with_named_choices(facts: Facts) -> Facts:
+    """After `n = argc > 1 ? atoi(argv[1]) : 500`, a run knows `n`, though the source has it as a choice."""
+    names: dict[Atom, str] = {}
+    for nest in facts.nests:
+        for region, cell in nest.entry_cells.items():
+            atom = cell.value.atom if isinstance(cell.value, Poly) else None
+            if atom and isinstance(atom.definition, Choice) and region.symbol:
+                parts = [part.name for part in open_atoms([Poly.of(atom)])]
+                if all(part == region.name or _UNNAMED.search(part) for part in parts):
+                    names.setdefault(atom, region.name)
+    return facts.with_work(Work(Counts({}, names))) if names else facts
 
 
 def relevant_shapes(nest: LoopRun, work: Work, shapes: Iterable[Shape]) -> tuple[Shape, ...]:
@@ -89,7 +107,7 @@ def fit(nest: LoopRun, work: Work, observed: ObservedNest) -> Fit:
                 is_explained = not loop.is_own or _is_near(predicted, least - 1, most + 1)
         if not is_explained:
             found.trips[loop] = seen.mean
-            fitted = Work(found.trips)
+            fitted = work.with_trips(found.trips)
     return found
 
 
@@ -110,11 +128,13 @@ def _can_leave_early(loop: LoopRun) -> bool:
 
 def _solve(loop: LoopRun, work: Work, sizes: dict[str, int], name: str, mean: float) -> bool:
     """Adds the value of `name` that gives the mean, if one does."""
-    low, high = (Scale(work, {**sizes, name: value}).trips(loop) for value in _PROBES)
-    if high <= low:
-        return False
-    value = round(_PROBES[0] + (mean - low) * (_PROBES[1] - _PROBES[0]) / (high - low))
-    if value < 0 or not _is_near(Scale(work, {**sizes, name: value}).trips(loop), mean, mean):
+
+    def trips_at(value: int) -> float:
+        return Scale(work, {**sizes, name: value}).trips(loop)
+
+    above = bisect_left(range(_LARGEST_SIZE), mean, key=trips_at)
+    value = min(above, max(0, above - 1), key=lambda value: abs(trips_at(value) - mean))
+    if not 0 < above < _LARGEST_SIZE or not _is_near(trips_at(value), mean, mean):
         return False
     sizes[name] = value
     return True

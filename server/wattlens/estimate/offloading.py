@@ -55,7 +55,9 @@ class Offloading:
         return Offloading(self.facts.overruled(judgements), barred)
 
     def with_trips(self, trips: Mapping[LoopRun, float]) -> Offloading:
-        return Offloading(self.facts.with_trips(trips), self._barred) if trips else self
+        if not trips:
+            return self
+        return Offloading(self.facts.with_work(self.facts.work.with_trips(trips)), self._barred)
 
     @cached_property
     def wants_sizes(self) -> bool:

@@ -6,7 +6,7 @@ import json
 from dataclasses import is_dataclass
 from typing import Any
 
-from wattlens.findings import FileFindings, Findings, Size
+from wattlens.findings import FileFindings, Findings, Size, Trips
 
 SCHEMA = 1
 _DIGITS = 5
@@ -21,6 +21,9 @@ def _plain(value: Any) -> Any:
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, Size):
         return {"value": value.value, "from": value.origin}
+    if isinstance(value, Trips):
+        # Rounded, the mean could lie outside the two counts.
+        return vars(value)
     if not is_dataclass(value):
         return value
     fields = {key: _plain(item) for key, item in vars(value).items() if key not in ("source", "dependencies")}

@@ -20,6 +20,7 @@ from wattlens.report.profile_phrases import count, percent
 from wattlens.report.table import columns, printable, problem_lines
 from wattlens.store.records import LoopCounts, Place, Run
 
+_WAITING_WORTH_NAMING = 0.05
 _MOST_ROWS = 30
 _MOST_DETAILED = 5
 _MOST_SHAPES = 3
@@ -179,10 +180,14 @@ def _hotspot_table(run: Run, hotspots: Sequence[_Hotspot], device: Device) -> It
         f"\n… and {more} more; --format json lists them all." if more > 0 else ""
     )
     if any(one.whole_program for one in hotspots):
-        yield printable(
-            f"Gains are estimates for {device.name} ({device.power_mode}), from the cost model and these shares. "
-            "Those of loops that lie inside each other do not add up."
-        )
+        yield "\n".join(map(printable, _on_gains(run, device)))
+
+
+def _on_gains(run: Run, device: Device) -> Iterator[str]:
+    yield f"Gains are the cost model's, for {device.name} ({device.power_mode}). Those of nested loops do not add up."
+    if run.cpu_s < (1 - _WAITING_WORTH_NAMING) * run.wall_s:
+        waiting = percent(1 - run.cpu_s / run.wall_s)
+        yield f"For {waiting} of its time the program waited, or others had the processor. No port shortens that."
 
 
 def _gain(one: _Hotspot) -> str:

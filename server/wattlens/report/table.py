@@ -65,7 +65,7 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
     ]
     if has_fresh_profile:
         parts.append(
-            "Shares were seen in a run; gains come from the cost model. Loops without a fresh profile follow "
+            "Shares were seen in a run; gains come from the cost model.\nLoops without a fresh profile follow "
             "the hot ones, by the energy saved in one run, and cold ones come last."
         )
     elif any(_is_doubtful(estimate) for estimate, _, _ in candidates):
