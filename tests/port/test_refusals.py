@@ -32,6 +32,11 @@ void f(int n, float *a) {
         show(a);
     }
 }
+== unsupported: relates pointers into two arrays
+void f(int n, const float *begin, const float *end, float *out) {
+    for (int i = 0; i < n; i++) // port
+        for (const float *p = begin; p < end; p++) out[i] = out[i] / 2 + *p;
+}
 == unsupported: whose body was not found
 // wattlens: pure g
 float g(float);

@@ -15,7 +15,7 @@ from wattlens.ir import nodes as ir
 from wattlens.ir.conditions import Quotient, with_operands
 from wattlens.ir.nodes import Function, Node, Stmt, Symbol
 from wattlens.ir.poly import Poly
-from wattlens.ir.types import is_integer, same_layout
+from wattlens.ir.types import Pointer, is_integer, same_layout
 from wattlens.plan.threads import Kernel
 from wattlens.port import c_types
 from wattlens.port.formulas import Formulas
@@ -51,13 +51,40 @@ def reshaped(program: Program) -> tuple[Program, list[Kernel]]:
         threads = (run for kernel in kernels for run in kernel.threads)
         run = next((run for run in threads if not run.is_own or not header_of(run, program)), None)
         if run is None:
-            return program, kernels
+            return _with_distances(program, kernels)
         edit = _counted(run, program) if run.is_own else _inlined(run, program)
         if edit and (edited := _unless_worse(program, edit, kernels)):
             program, serial = edited, {}
         else:
             serial[run] = _NOT_COUNTED if run.is_own else _NOT_INLINED
     raise RefusedError("too-complex", "it has too many loops for one port", "port its inner loops one by one")
+
+
+def _with_distances(program: Program, kernels: list[Kernel]) -> tuple[Program, list[Kernel]]:
+    """Each array has a buffer of its own on the GPU, so the CPU works out `last - first` for the kernels."""
+    function, writer = program.function, _AsWritten(program.text())
+    fixed = {one for one in function.parameters if isinstance(one.type, Pointer)} - flow.changed(
+        function.body
+    )
+    names: dict[str, str] = {}
+    edits: dict[ir.Span, str] = {}
+    for node in (node for kernel in kernels for node in ir.walk(program.statement_of(kernel.root))):
+        match node:
+            case ir.Binary(op="-", left=ir.Name(symbol=end), right=ir.Name(symbol=start)) if {
+                end,
+                start,
+            } <= fixed:
+                distance = f"{end.name} - {start.name}"
+                if distance not in names:
+                    names[distance] = program.names.fresh(f"{start.name}_to_{end.name}")
+                edits[node.span] = names[distance]
+    if not edits:
+        return program, kernels
+    first = program.statements[0].span
+    lines = "".join(
+        f"const long {name} = {value};\n{writer.text.indent(first)}" for value, name in names.items()
+    )
+    return reshaped(program.edited([((first[0], first[0]), lines), *edits.items()]))
 
 
 def count_threads(kernels: Iterable[Kernel]) -> int:

@@ -11,7 +11,7 @@ from wattlens.ir.nodes import Expr, Node, Symbol
 from wattlens.ir.types import Array, Pointer, Scalar, Type, is_float, same_layout
 from wattlens.port import c_types
 from wattlens.port.names import MATH
-from wattlens.port.pointers import Pointers, Targets
+from wattlens.port.pointers import OWN, Pointers, Targets
 from wattlens.port.program import Program
 from wattlens.port.result import RefusedError
 from wattlens.port.text import STEP, Rewriter, grouped, listed, ungrouped
@@ -36,6 +36,10 @@ class Side:
     """Names and definitions, callees first."""
     taken: set[str] = field(default_factory=set)
     """The names of the user's functions that have been given out, on either side."""
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.atomic_body is not None
 
     def declaration(self, type_: Type, name: str, targets: Targets) -> str:
         if not isinstance(type_, Pointer):
@@ -91,6 +95,14 @@ class Code(Rewriter):
         match node:
             case ir.Declaration(statements=statements) if any(_is_pointer(one) for one in statements):
                 return self._pointers([one for one in statements if isinstance(one, ir.Declare)])
+            case ir.Binary(left=left, right=right) if node.op not in ("&&", "||", ",") and self._are_apart(
+                left, right
+            ):
+                raise RefusedError(
+                    "unsupported",
+                    f"{self.shown(node)} relates pointers into two arrays, which lie apart on the GPU",
+                    "work their distance out before the loop, and use one pointer and a counter",
+                )
             case ir.Cast(type=Pointer(), operand=operand):
                 return (
                     f"({self.side.declaration(node.type, '', self.pointers.of(node))}){self.operand(operand)}"
@@ -114,6 +126,10 @@ class Code(Rewriter):
             case ir.Assign(target=target) if self._is_atomic(target) and updates.statement_update(node):
                 raise _not_atomic(self.shown(node), "make it a statement of its own")
         return None
+
+    def _are_apart(self, one: Expr, other: Expr) -> bool:
+        first, second = self.pointers.of(one) - OWN, self.pointers.of(other) - OWN
+        return self.side.is_gpu and bool(first and second) and first.isdisjoint(second)
 
     def _pointers(self, declares: list[ir.Declare]) -> str:
         texts = []
