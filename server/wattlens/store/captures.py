@@ -1,4 +1,4 @@
-"""The files that hold one entry's inputs. docs/porting.md gives their format."""
+"""The files that hold one entry's inputs. docs/capture.md gives their format."""
 
 from __future__ import annotations
 
