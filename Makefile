@@ -1,9 +1,11 @@
-# make run          install, analyse examples/ and build dist/wattlens.vsix
-# make test         install, then run every check and test
-# make bench        time wattlens beside clangd and lizard: FOLDER=dir [FILE=one.c] [FLAGS="-I inc"]
-# make code-server  install the VS Code that the editor tests drive (needs micromamba)
-# make nvcc         install the CUDA compiler that the port tests use (needs micromamba)
-# make screenshot   renew docs/images/lens.png
+# make run            install, analyse examples/ and build dist/wattlens.vsix
+# make test           install, then run every check and test
+# make bench          both of the next two
+# make bench-speed    time analysis beside clangd and lizard: FOLDER=dir [FILE=one.c] [FLAGS="-I inc"]
+# make bench-profile  time profiling beside native runs and Callgrind: [PROFILE_FLAGS="gemm --no-larger"]
+# make code-server    install the VS Code that the editor tests drive (needs micromamba)
+# make nvcc           install the CUDA compiler that the port tests use (needs micromamba)
+# make screenshot     renew docs/images/lens.png
 
 PYTHON ?= python3
 FOLDER ?= examples
@@ -11,7 +13,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 NODE_MODULES := node_modules/.package-lock.json
 
-.PHONY: run install vsix test lint test-python test-editor bench code-server nvcc screenshot
+.PHONY: run install vsix test lint test-python test-editor bench bench-speed bench-profile code-server nvcc screenshot
 .NOTPARALLEL:
 
 run: install vsix
@@ -42,10 +44,16 @@ test-python: .venv/installed-dev
 test-editor: install vsix
 	npm run --silent test
 
+bench: bench-speed bench-profile
+
 # An installed wheel has its bytecode, so a checkout gets it too before start-up is timed.
-bench: install
+bench-speed: install
 	$(BIN)/python -m compileall -q server
 	$(BIN)/python benchmarks/speed.py "$(FOLDER)" $(if $(FILE),--file "$(FILE)") $(FLAGS)
+
+bench-profile: install
+	$(BIN)/python -m compileall -q server trainer
+	$(BIN)/python benchmarks/profiling.py $(PROFILE_FLAGS)
 
 code-server: .tools/code-server/bin/code-server
 

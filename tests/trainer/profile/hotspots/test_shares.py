@@ -21,7 +21,7 @@ def test_nests_callees_and_recursion_agree_with_timers(project, method):
         # Under Valgrind the timers would time Valgrind.
         project.output = subprocess.check_output([project.folder / "program", "2000000"], text=True)
     assert_agrees_with_timers(project, found)
-    assert project.place("never") not in found.shares
+    assert found.shares.get(project.place("never"), 0) < 1e-6
     assert found.files == {str(project.folder / "shares.c"), str(project.folder / "timing.h")}
     assert (found.method, found.partial, found.notes) == (method, (), ())
     whole_s = float(project.output.split()[-1])

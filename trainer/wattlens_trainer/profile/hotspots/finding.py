@@ -128,7 +128,7 @@ def _hotspots(method: Method, recording: Recording, program: Program) -> Hotspot
         frozenset(program.files),
         tuple(_why_partial(recording, program)),
         recording.ending,
-        (*_unseen_note(recording), *found.notes),
+        (*recording.notes, *_unseen_note(recording), *found.notes),
     )
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from wattlens_trainer.profile.hotspots.recording import Address, Recording, Stack, UnavailableError
@@ -16,6 +18,8 @@ from wattlens_trainer.profile.processes import Ending, Launch, run_program, run_
 _FOLD = Path(__file__).parent / "fold_stacks.awk"
 _SAMPLES_PER_S = 499
 _STACK_BYTES = 16384
+# For each core, as large as the user may lock: samples are lost if it fills while the reader loads symbols.
+_BUFFERS = ("8M", "2M", "1M", "256K")
 _OPTIONS = (
     "--no-buildid",
     "--no-buildid-cache",
@@ -47,11 +51,15 @@ def record_with_perf(launch: Launch, folder: Path) -> Recording:
                     os.close(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK))
     reader.result()
     recording = _read(os.fsdecode((folder / "stacks").read_bytes()), ending, event)
+    log = (folder / "log").read_text(errors="replace")
     if not recording.modules:
-        said = (folder / "log").read_text(errors="replace").strip().partition("\n")[0]
+        said = log.strip().partition("\n")[0]
         raise UnavailableError(f"perf recorded nothing: {ending.fault or said or 'it did not start'}")
     if recording.stacks and all(len(stack) < 2 for stack in recording.stacks) and recording.samples > 20:
         raise UnavailableError("this perf cannot unwind stacks; install one built with libdw or libunwind")
+    if lost := re.search(r"and lost (?:(\d+)\.\d+%|\d+ chunks)", log):
+        amount = f"{lost[1]}% of its" if lost[1] else "some"
+        return replace(recording, notes=(f"perf lost {amount} samples, so the shares are less exact.",))
     return recording
 
 
@@ -64,8 +72,8 @@ def working_command(folder: Path) -> tuple[str, tuple[str, ...]]:
     has_cycles = status == 0 and any(line[:1] in "123456789" for line in printed.split())
     # Where perf watches BPF programs, that adds up to a second to every run.
     quick = ("--no-bpf-event",) if "bpf-event" in run_tool(("perf", "record", "-h"), folder)[1] else ()
-    for event in ("cycles", "task-clock") if has_cycles else ("task-clock",):
-        command = ("perf", "record", *_OPTIONS, *quick, f"--event={event}")
+    for event, buffer in product(("cycles", "task-clock") if has_cycles else ("task-clock",), _BUFFERS):
+        command = ("perf", "record", *_OPTIONS, *quick, f"--mmap-pages={buffer}", f"--event={event}")
         status, printed = run_tool((*command, "--output=trial", "true"), folder)
         if status == 0:
             return event, command

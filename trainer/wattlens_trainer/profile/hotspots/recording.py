@@ -53,3 +53,4 @@ class Recording:
     """From where the program exited, as far as the method can tell."""
     unseen: float = 0
     """The cost that no whole stack was seen for, where that is more than starting and ending explain."""
+    notes: tuple[str, ...] = ()

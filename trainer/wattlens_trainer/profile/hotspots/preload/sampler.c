@@ -46,7 +46,7 @@ struct thread {
     uint64_t frames[MOST_FRAMES];
 };
 
-static __thread struct thread *self __attribute__((tls_model("initial-exec")));
+static __thread struct thread *volatile self __attribute__((tls_model("initial-exec")));
 static pthread_key_t thread_key;
 static uint64_t tick_ns, busiest_thread_ns;
 static pid_t first_process;
