@@ -1,0 +1,1 @@
+"""Counts what loops do, by probes written into the preprocessed source."""

@@ -1,0 +1,122 @@
+/* Finds accesses of different iterations to the same bytes.
+ *
+ * A conflict makes a verdict `dependent`, so it is reported only when it is sure. Memory that each iteration writes
+ * before it reads is scratch, and so is what lives on the stack for less long than the loop.
+ */
+#include "runtime.h"
+
+/* The level of the running loop that had this time in an earlier iteration, or -1. */
+static inline int carrier_of(const thread *self, count time)
+{
+    for (int level = self->depth - 1; level >= 0; level--)
+        if (time > self->frames[level].entry_time)
+            return time <= self->frames[level].iteration_time ? level : -1;
+    return -1;
+}
+
+/* How many of the running loops, from the outermost, have this time in their present iteration. */
+static inline int levels_holding(const thread *self, count time)
+{
+    int levels = self->depth;
+    while (levels && time <= self->frames[levels - 1].iteration_time)
+        levels--;
+    return levels;
+}
+
+static int outlives(const frame *loop, uintptr_t at)
+{
+    if (at < (uintptr_t)__builtin_frame_address(0) || at >= (uintptr_t)loop->stack_top)
+        return 1;
+    for (int i = 0; i < loop->own_array_count; i++)
+        if (at - loop->own_arrays[i].start < loop->own_arrays[i].bytes)
+            return 1;
+    return 0;
+}
+
+int wattlens_is_scratch(const thread *self, int kind, const conflict *found)
+{
+    return kind == OUTPUT && (self->accesses[found->earlier].scratch_levels > found->level ||
+                              self->accesses[found->later].scratch_levels > found->level);
+}
+
+static void record(thread *self, int kind, int level, uintptr_t at, unsigned earlier, unsigned later)
+{
+    const unsigned first = self->accesses[earlier].flags, second = self->accesses[later].flags;
+    const unsigned update = first >> wattlens_update_shift == second >> wattlens_update_shift ? first >> wattlens_update_shift : 0;
+    const int is_by_name = (first & second & wattlens_by_name) != 0;
+    /* A variable that is only written keeps its last value, and a flag that is raised twice is raised. */
+    if (kind == OUTPUT && (is_by_name || (update == SETS_A_CONSTANT && earlier == later)))
+        return;
+    conflict *kept = &self->frames[level].totals->conflicts[kind][update && update != SETS_A_CONSTANT][is_by_name];
+    if ((!kept->earlier || wattlens_is_scratch(self, kind, kept)) && outlives(&self->frames[level], at))
+        *kept = (conflict){earlier, later, level};
+}
+
+void wattlens_note_use(thread *self, word *one)
+{
+    if (one->write.access) {
+        access_state *writer = &self->accesses[one->write.access];
+        const int levels = levels_holding(self, one->write.time);
+        writer->scratch_levels = levels > writer->scratch_levels ? levels : writer->scratch_levels;
+    }
+    one->was_read = 1;
+}
+
+void wattlens_note_read(thread *self, word *one, uintptr_t at, unsigned mask, unsigned access, count watched_since)
+{
+    const count written = one->write.time;
+    if (written > watched_since && (mask & one->write_mask)) {
+        const int level = carrier_of(self, written);
+        if (level >= 0)
+            record(self, FLOW, level, at, one->write.access, access);
+        wattlens_note_use(self, one);
+    }
+    /* The older read stays while a running loop carries it, so `a[i] = a[i] + a[i + 1]` shows its conflict. */
+    if (one->read_masks[1] && (one->reads[0].time <= watched_since || carrier_of(self, one->reads[0].time) < 0)) {
+        one->reads[0] = one->reads[1];
+        one->read_masks[0] = one->read_masks[1];
+        one->exposed_from[0] = one->exposed_from[1];
+    }
+    one->reads[1] = (event){self->clock, access};
+    one->read_masks[1] = mask;
+    one->exposed_from[1] = levels_holding(self, written > watched_since ? written : watched_since);
+}
+
+void wattlens_note_write(thread *self, word *one, uintptr_t at, unsigned mask, unsigned access, count watched_since)
+{
+    for (int i = 0; i < 2; i++)
+        if ((mask & one->read_masks[i]) && one->reads[i].time > watched_since) {
+            const int level = carrier_of(self, one->reads[i].time);
+            if (level >= one->exposed_from[i])
+                record(self, ANTI, level, at, one->reads[i].access, access);
+        }
+    const count written = one->write.time;
+    if ((mask & one->write_mask) && !one->was_read && written > watched_since && written > self->reads_unseen_until) {
+        const int level = carrier_of(self, written);
+        if (level >= 0)
+            record(self, OUTPUT, level, at, one->write.access, access);
+    }
+    one->write = (event){self->clock, access};
+    one->write_mask = mask;
+    one->was_read = 0;
+}
+
+static count unseen_event(thread *self)
+{
+    catch_up(self);
+    return ++self->clock;
+}
+
+void wattlens_unseen_writes(void)
+{
+    thread *self = wattlens_thread;
+    if (self && self->depth && !wattlens_is_stopped)
+        self->writes_unseen_until = unseen_event(self);
+}
+
+void wattlens_unseen_reads(void)
+{
+    thread *self = wattlens_thread;
+    if (self && self->depth && !wattlens_is_stopped)
+        self->reads_unseen_until = unseen_event(self);
+}
