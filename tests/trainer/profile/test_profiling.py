@@ -32,7 +32,7 @@ void *work(void *how) {
 int main(int count, char **words) {
     pthread_t thread;
     if (*words[1] == 't') pthread_create(&thread, 0, work, words[1]), pthread_join(thread, 0);
-    else work(words[1]);
+    work(words[1]);
     return *words[1] == 's' ? 3 : 0;
 }
 """
@@ -93,7 +93,7 @@ def test_the_settings_say_what_to_run_and_both_runs_read_the_same(project, profi
 
 @pytest.mark.parametrize(
     ("how", "reason", "iterations"),
-    [("crash", "crashed", 51), ("exit", "exit", 51), ("hang", "time limit", 51), ("thread", "thread", 100)],
+    [("crash", "crashed", 51), ("exit", "exit", 51), ("hang", "time limit", 51), ("thread", "thread", 200)],
 )
 def test_a_run_that_ends_badly_is_partial(how, reason, iterations, profile):
     limit = ["--time-limit", "0.5"] * (how == "hang")

@@ -65,7 +65,7 @@ def _options(units: Sequence[Unit], additions: Sequence[str], folder: Path) -> l
     host = [unit for unit in units if unit.language != "cuda"]
     return [
         *dict.fromkeys(flag for unit in host for flag in unit.flags if _ALSO_FOR_LINKING.fullmatch(flag)),
-        *additions,
+        *read_call(folder, (), additions).command(),
         *(word for listed in dict.fromkeys(unit.linker_options for unit in host) for word in listed),
         *read_call(folder, (), environment_words("LDFLAGS") + environment_words("LDLIBS")).command(),
         *("-lm", "-ldl", "-pthread"),
