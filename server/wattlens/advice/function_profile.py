@@ -65,7 +65,7 @@ class FunctionProfile:
                 trips = {
                     loop: trips for loop in nest.nest() if (trips := seen(loop.function.text, loop.node.span))
                 }
-                found[nest] = ObservedNest(counts.entries, counts.shapes, trips)
+                found[nest] = ObservedNest(counts.entries, counts.features.memory_ops, counts.shapes, trips)
         return found
 
     def overturn(

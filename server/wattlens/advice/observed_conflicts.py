@@ -9,11 +9,11 @@ from os.path import basename
 
 from wattlens.advice.observations import SeenConflict
 from wattlens.analysis.facts import Facts
-from wattlens.analysis.regions import Region
 from wattlens.analysis.trace import Access, LoopRun, Use
 from wattlens.analysis.verdicts import Judgement
 from wattlens.findings import Location, Note
 from wattlens.ir.nodes import Span
+from wattlens.ir.types import Pointer
 from wattlens.source.lexer import IDENTIFIER
 
 OBSERVED_DEPENDENCE = "observed-dependence"
@@ -48,33 +48,43 @@ class Expected:
             return False
         if conflict.is_by_name:
             return True
-        if judgement.reduced and self._is_among(seen, lambda event: event.update is not None):
+        if judgement.reduced and self._is_among(seen, self._is_reduced):
             return True
-        # Each iteration gets its own copy of these, so only a value that flows would matter.
-        private = {*judgement.scratch, *(variable.region for variable in judgement.private)}
-        return conflict.kind != "flow" and self._is_among(seen, lambda event: _region(event) in private)
+        # Each iteration gets its own copy of what is private, so only a value that flows would matter.
+        return conflict.kind != "flow" and self._is_among(seen, self._is_private)
+
+    def _is_reduced(self, event: Access | Use) -> bool:
+        if isinstance(event, Use):
+            return event.variable.name in self._judgement.reduced
+        return event.update is not None and event.place.region in self._judgement.reduced_arrays
+
+    def _is_private(self, event: Access | Use) -> bool:
+        if isinstance(event, Access):
+            return event.place.region in self._judgement.scratch
+        symbol = event.variable.region.symbol
+        is_in_memory = symbol is None or symbol.address_taken or bool(event.variable.fields)
+        return (
+            event.variable in self._judgement.private and is_in_memory and not isinstance(event.type, Pointer)
+        )
 
     def _is_among(self, seen: SeenConflict, is_wanted: Callable[[Access | Use], bool]) -> bool:
         sides = (seen.earlier, seen.conflict.earlier_text), (seen.later, seen.conflict.later_text)
-        for location, text in sides:
-            events = self._events_at(location)
-            name = IDENTIFIER.search(text)
-            # On a line with several accesses, the one that was seen is told by its name, where that fits any.
-            named = [event for event in events if name and _region(event).name == name[0]]
-            if not any(map(is_wanted, named or events)):
-                return False
-        return True
+        return all(any(map(is_wanted, self._events_like(*side))) for side in sides)
 
-    def _events_at(self, location: Location) -> list[Access | Use]:
-        """What happens in a callee is traced to the call, so a line outside the loop may be any of those."""
+    def _events_like(self, location: Location, text: str) -> list[Access | Use]:
+        """Those that an access which was seen may be."""
         if self._loop is None or self._facts is None:
             return []
         whole = self._locate(self._loop.node.span)
-        is_inside = location.path == whole.path and whole.line <= location.line <= whole.end_line
-        if is_inside:
-            return self._by_line[location.line]
-        calls = {call.span for call in self._facts.calls}
-        return [event for event in self._events if event.span in calls]
+        if location.path != whole.path or not whole.line <= location.line <= whole.end_line:
+            # What happens in a callee is traced to the call.
+            calls = {call.span for call in self._facts.calls}
+            return [event for event in self._events if event.span in calls]
+        events, name = self._by_line[location.line], IDENTIFIER.search(text)
+        named = [
+            one for one in events if name and isinstance(one, Access) and one.place.region.name == name[0]
+        ]
+        return named or events
 
     @cached_property
     def _events(self) -> list[Access | Use]:
@@ -90,10 +100,6 @@ class Expected:
             for line in range(place.line, place.end_line + 1):
                 found[line].append(event)
         return found
-
-
-def _region(event: Access | Use) -> Region:
-    return event.place.region if isinstance(event, Access) else event.variable.region
 
 
 def notes(conflicts: Iterable[SeenConflict], path: str) -> tuple[Note, ...]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 from wattlens.analysis.counts import Counts
 from wattlens.analysis.facts import Facts
@@ -19,13 +20,17 @@ from wattlens.ir.poly import Atom, Poly
 from wattlens.size_names import canonical
 
 _TOLERANCE = 0.1
-_LARGEST_SIZE = 1 << 48
+_WORK_TOLERANCE = 2
+_STEPS = 32
+_LARGEST_SIZE = 1 << 40
 _UNNAMED = re.compile(r"\([^)]|\[")
 
 
 @dataclass(frozen=True)
 class ObservedNest:
     entries: int
+    accesses: int
+    """To memory, over all entries, callees included."""
     shapes: tuple[Shape, ...]
     trips: Mapping[LoopRun, Trips]
     """Over all the loop's entries: for a callee's loop, those from other callers too."""
@@ -84,31 +89,67 @@ def relevant_shapes(nest: LoopRun, work: Work, shapes: Iterable[Shape]) -> tuple
 def fit(nest: LoopRun, work: Work, observed: ObservedNest) -> Fit:
     """At the heaviest shape. Where names leave a count open, or contradict what was counted, the count wins."""
     shapes = relevant_shapes(nest, work, observed.shapes)
+    found = _fit(nest, work, observed, shapes)
+    if all(loop.is_own or seen.least == seen.most for loop, seen in observed.trips.items()):
+        return found
+    # A callee's mean covers its other callers too. The nest's own accesses tell where in the range its calls lie.
+    part = shapes[0].share / max(1, shapes[0].entries) if shapes else 1 / observed.entries
+    wanted = observed.accesses * part
+    if not wanted or 1 / _WORK_TOLERANCE < _accesses(nest, work, found) / wanted < _WORK_TOLERANCE:
+        return found
+
+    @cache
+    def shifted(step: int) -> Fit:
+        trips = {
+            loop: seen if loop.is_own else _towards_an_end(seen, step / _STEPS - 1)
+            for loop, seen in observed.trips.items()
+        }
+        return _fit(nest, work, replace(observed, trips=trips), shapes)
+
+    above = bisect_left(range(2 * _STEPS), wanted, key=lambda step: _accesses(nest, work, shifted(step)))
+    return min(
+        shifted(above), shifted(max(0, above - 1)), key=lambda one: abs(_accesses(nest, work, one) - wanted)
+    )
+
+
+def _towards_an_end(seen: Trips, position: float) -> Trips:
+    """With the mean moved to the least at -1, and to the most at 1."""
+    end = max(seen.least, min(seen.mean, 1)) if position < 0 else max(seen.most, 0)
+    return replace(seen, mean=seen.mean ** (1 - abs(position)) * end ** abs(position))
+
+
+def _accesses(nest: LoopRun, work: Work, found: Fit) -> float:
+    """In one entry."""
+    scale = Scale(work.with_trips(found.trips), found.sizes)
+    return sum(access.weight * scale.iterations(access.nest[-1], nest) for access in nest.accesses)
+
+
+def _fit(nest: LoopRun, work: Work, observed: ObservedNest, shapes: tuple[Shape, ...]) -> Fit:
     found = Fit(observed.entries, shapes, dict(shapes[0].sizes) if shapes else {})
     has_one_shape = not shapes or shapes[0].entries >= observed.entries
     fitted = work
     for loop in sorted(nest.nest(), key=lambda loop: not loop.is_own):
         seen = observed.trips.get(loop)
-        if seen is None:
-            continue
-        unknown = {atom.name for atom in _bounding(loop, fitted)} - found.sizes.keys()
-        is_decided_by_data = loop in fitted.counts.guessed or _can_leave_early(loop)
-        if len(unknown) == 1 and seen.mean and not loop.ceiling and not _can_leave_early(loop):
-            is_explained = _solve(loop, fitted, found.sizes, unknown.pop(), seen.mean)
-        elif unknown or loop.ceiling:
-            is_explained = False
-        else:
-            predicted = Scale(fitted, found.sizes).trips(loop)
-            if is_decided_by_data:
-                is_explained = _is_near(predicted, seen.mean, seen.mean)
-            else:
-                least, most = (seen.mean, seen.mean) if has_one_shape else (seen.least, seen.most)
-                # Counts for pricing are not rounded, and so may be off by one.
-                is_explained = not loop.is_own or _is_near(predicted, least - 1, most + 1)
-        if not is_explained:
+        if seen and not _is_explained(loop, fitted, found.sizes, seen, has_one_shape):
             found.trips[loop] = seen.mean
             fitted = work.with_trips(found.trips)
     return found
+
+
+def _is_explained(loop: LoopRun, work: Work, sizes: dict[str, int], seen: Trips, has_one_shape: bool) -> bool:
+    """Whether sizes give its count. One that is missing is worked out, and added."""
+    unknown = {atom.name for atom in _bounding(loop, work)} - sizes.keys()
+    leaves_early = _can_leave_early(loop)
+    if loop.ceiling:
+        return False
+    if unknown:
+        return len(unknown) == 1 and not leaves_early and _solve(loop, work, sizes, unknown.pop(), seen.mean)
+    predicted = Scale(work, sizes).trips(loop)
+    if leaves_early or loop in work.counts.guessed:
+        return _is_near(predicted, seen.mean, seen.mean)
+    least, most = (seen.mean, seen.mean) if has_one_shape and loop.is_own else (seen.least, seen.most)
+    # Counts for pricing are not rounded, and so may be off by one.
+    return _is_near(predicted, least - 1, most + 1)
 
 
 def _bounding(loop: LoopRun, work: Work) -> Collection[Atom]:

@@ -96,8 +96,14 @@ class Stretch(NamedTuple):
 class WrittenFile:
     def __init__(self, text: str) -> None:
         self.text = text
-        self._code = blank_comments(text)[0]
-        self._directives = list(_DIRECTIVE.finditer(self._code))
+
+    @cached_property
+    def _code(self) -> str:
+        return blank_comments(self.text)[0]
+
+    @cached_property
+    def _directives(self) -> list[re.Match[str]]:
+        return list(_DIRECTIVE.finditer(self._code))
 
     @property
     def includes(self) -> list[tuple[str, bool]]:

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from wattlens.settings import Settings
 from wattlens.source.items import WrittenFile
-from wattlens.source.stamps import Stamp
+from wattlens.source.stamps import Stamp, stamp
 from wattlens.store import database
 from wattlens.store.encoding import decode, deflate, encode, inflate
 from wattlens.store.includes import with_headers
@@ -91,6 +91,7 @@ def save_run(folder: Path, run: Run, settings: Settings) -> None:
     # Sources that are built in scratch all give a program of one name, so their `main` tells them apart.
     mains = sorted(_relative(path, root) for path, text in run.sources.items() if _MAIN.search(text))
     program = encode([os.path.basename(run.command[0]) if run.command else "", *mains])
+    _require_sound(root / folder.name / PROFILES_FILE)
     with database.writing(folder) as store:
         row = (program, bool(run.partial), encode(summary))
         number = store.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?)", row).lastrowid
@@ -108,12 +109,17 @@ def save_run(folder: Path, run: Run, settings: Settings) -> None:
 def check_writable(folder: Path) -> None:
     """Raises InputError for a store that `save_run` would refuse, so that a long run is not wasted."""
     path = folder / PROFILES_FILE
-    if path.is_file():
-        with database.reading(path):
-            pass
+    _require_sound(path)
     nearest = next(place for place in (path, folder, *folder.absolute().parents) if os.path.lexists(place))
     if not os.access(nearest, os.W_OK):
         raise database.UnusableStoreError(f"{nearest} cannot be written, so no profile could be stored")
+
+
+def _require_sound(path: Path) -> None:
+    """Readers would go on refusing a damaged store, and with it whatever was added."""
+    if version := stamp(str(path)):
+        for run in load_runs.__wrapped__(str(path), version):
+            run.unpack()
 
 
 def _relative(path: str, root: Path) -> str:
@@ -213,6 +219,12 @@ class StoredRun:
             with self._unpacking():
                 self._files[path] = WrittenFile(inflate(self._texts[self.digests[path]]))
         return self._files[path]
+
+    def unpack(self) -> None:
+        for path in self.digests:
+            self.file(path)
+        for path in self._packed:
+            self.results(path)
 
     @cached_property
     def program(self) -> Program:
