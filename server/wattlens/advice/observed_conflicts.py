@@ -84,7 +84,7 @@ class Expected:
         named = [
             one for one in events if name and isinstance(one, Access) and one.place.region.name == name[0]
         ]
-        return named or events
+        return [*named] if named else events
 
     @cached_property
     def _events(self) -> list[Access | Use]:
