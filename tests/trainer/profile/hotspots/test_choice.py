@@ -71,6 +71,13 @@ def test_a_program_without_line_numbers_is_refused_after_one_run(project, flag):
     assert (project.folder / "output").read_text() == "read -1\n"
 
 
+@pytest.mark.parametrize(("compiler", "flag"), [("clang-19", "-gdwarf-5"), ("gcc", "-gsplit-dwarf")])
+def test_debug_information_that_would_give_wrong_shares_is_refused(project, require_tool, compiler, flag):
+    project.build("shares.c", flag, compiler=require_tool(compiler))
+    with pytest.raises(InputError, match="with -gdwarf-4, and without -gsplit-dwarf"):
+        project.profile("auto", 1)
+
+
 def test_a_missing_program_is_named(project):
     with pytest.raises(InputError, match=r"\./program cannot be run"):
         project.profile("auto")

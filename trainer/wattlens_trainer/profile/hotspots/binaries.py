@@ -58,6 +58,7 @@ class Binary:
         headers = binutil("readelf", "--wide", "--program-headers", "--sections", path) if is_file else ""
         self._segments = [[int(number, 16) for number in found] for found in _SEGMENT.findall(headers)]
         self._lines = LineTable(path) if re.search(r" \.z?debug_line ", headers) else None
+        self._has_indexed_addresses = " .debug_addr " in headers
         self._code: dict[Symbol, list[Transfer]] = {}
 
     def address_at(self, offset: int) -> int:
@@ -72,9 +73,24 @@ class Binary:
                 return address - first + offset
         return address
 
-    @cached_property
     def source_files(self) -> set[str]:
-        chains = self.source_lines(self._lines.address_in_each_file() if self._lines else ())
+        return self._files_of(None)
+
+    def files_without_inlining(self) -> set[str]:
+        """addr2line silently misses inlined calls in split debug information and in Clang's DWARF 5."""
+        if not self._has_indexed_addresses:
+            return set()
+        units = binutil("readelf", "--debug-dump=info", "--dwarf-depth=1", self.path).split(
+            "Compilation Unit @"
+        )
+        unreadable = (
+            unit for unit in units if re.search(r"DW_AT_rnglists_base|DW_AT_(?:GNU_)?dwo_name", unit)
+        )
+        offsets = (offset for unit in unreadable for offset in re.findall(r"DW_AT_stmt_list *: (\w+)", unit))
+        return self._files_of({int(offset, 0) for offset in offsets})
+
+    def _files_of(self, units: set[int] | None) -> set[str]:
+        chains = self.source_lines(self._lines.address_in_each_file(units) if self._lines else ())
         return {line.path for chain in chains.values() for line in chain}
 
     def source_lines(self, addresses: Iterable[int]) -> dict[int, list[SourceLine]]:

@@ -16,6 +16,7 @@ from wattlens_trainer.profile.hotspots.recording import Address
 _OPERATOR = re.compile(r"\boperator(?:\(\)|\[\]|[-+*/%^&|~!=<>,]+| (?:new|delete)(?:\[\])?)")
 _INNERMOST_BRACKETS = re.compile(r"<[^<>(){}]*>|\([^<>(){}]*\)|\{[^<>(){}]*\}|\[[^\[\]]*\]")
 _HIDDEN_NAMESPACE = re.compile(r"(?<=::)(?:__cxx11|__1|_V2)::")
+_ALGORITHMS = re.compile(r"/c\+\+/.*/(?:stl_(?:algo|algobase|heap|numeric)\.h|numeric)$")
 _GLIBC_VARIANT = re.compile(
     r"__(?:GI_+|libc_|isoc\d\d_|ieee754_)?([a-z]\w*?)"
     r"(?:_(?:chk|finite|sse|ssse|avx|evex|fma|erms|generic|simd|sve)\w*)"
@@ -54,7 +55,7 @@ class LibraryNames:
                 # For an innermost function without a mangled name, addr2line gives the symbol around it.
                 is_misnamed = index == 0 and inner.source.function == frames[-1].source.function
                 name = "" if is_misnamed else self._short(inner.source.function)
-                if name and "::" not in name and "/c++/" in inner.source.path:
+                if name and "::" not in name and _ALGORITHMS.search(inner.source.path):
                     name = f"std::{name}"
                 if callee is not None or (name and not _NO_REAL_CALL.search(name)):
                     yield name or os.path.basename(inner.source.path), outer.place

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Container
 
 from wattlens_trainer.profile.hotspots.binutils import binutil
 
@@ -17,7 +18,7 @@ _STEP = re.compile(
     r"|Set File Name to entry (?P<file>\d+)"
     r"|Extended opcode 2: set Address to (?P<start>\w+)"
     r"|Extended opcode 1: (?P<end>End) of Sequence"
-    r")|^  (?P<unit>Offset):",
+    r")|^  Offset: +(?P<unit>\w+)",
     re.MULTILINE,
 )
 _END = (-1, 0)
@@ -31,8 +32,9 @@ class LineTable:
         self._read(binutil("readelf", "--wide", "--debug-dump=rawline", path))
         self._starts = sorted(self._rows)
 
-    def address_in_each_file(self) -> list[int]:
-        return list(self._file_addresses.values())
+    def address_in_each_file(self, units: Container[int] | None = None) -> list[int]:
+        """A translation unit goes by the offset of its part of the table."""
+        return [at for (unit, _), at in self._file_addresses.items() if units is None or unit in units]
 
     def column(self, address: int, line: int) -> int:
         """0 if it is not known."""
@@ -67,7 +69,7 @@ class LineTable:
             elif kind == "address" or kind == "start":
                 address = int(step[kind], 16)
             elif kind == "unit":
-                unit += 1
+                unit = int(step[kind], 0)
             else:
                 sequence.pop(address, None)
                 # The linker moves the functions that it discards to address 0.

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from wattlens.advisor import Advisor
+from wattlens.errors import InputError
 from wattlens.settings import Settings
 from wattlens.store.records import Place
 from wattlens_trainer.profile.hotspots.binaries import Binary, SourceLine, Symbol
@@ -39,8 +40,14 @@ class Program:
         self.changed_files: set[str] = set()
         """Saved or removed since the build, so that their lines can no longer be trusted."""
         for module in modules:
-            for path in self.binary(module).source_files:
+            for path in self.binary(module).source_files():
                 self._add_file(path, module)
+        for module in self.user_modules:
+            if any(map(self._user_paths.get, self.binary(module).files_without_inlining())):
+                raise InputError(
+                    f"The debug information of {os.path.basename(module)} cannot be read in full. "
+                    "Build it with -gdwarf-4, and without -gsplit-dwarf."
+                )
 
     def binary(self, module: str) -> Binary:
         if module not in self._binaries:
