@@ -66,10 +66,10 @@ class Filing:
         first, last = self._roots[0].line, self._roots[-1].end_line
         for store, name in filed:
             if (lines := self._lines(name)) and lines[0] <= last and first <= lines[1]:
-                hint = "; --only checks one loop alone" * (name.first == name.last)
+                hint = ", or pass --only to port one loop alone" * (name.first == name.last)
                 message = (
                     f"the captured inputs were left out: they are those of lines {lines[0]} to {lines[1]}, "
-                    f"and this port replaces lines {first} to {last}{hint}"
+                    f"and this port replaces lines {first} to {last}; {_AGAIN}{hint}"
                 )
                 return CaptureUse("other-loops", message, str(name.path(store)))
         for store, name in filed:
