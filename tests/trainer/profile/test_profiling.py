@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from wattlens.cli.main import main
+from wattlens_trainer.profile import profiling
 from wattlens_trainer.profile.probes.probing import Probing
 
 # It reads its size from standard input, and ends as its argument says.
@@ -69,8 +70,8 @@ def shown(events):
 
 
 def loop_of(report):
-    (loop,) = (one for one in report["run"]["hotspots"] if one["line"] == LOOP_LINE)
-    return loop
+    (loop,) = (one for one in report["files"][0]["loops"] if one["line"] == LOOP_LINE)
+    return loop["profile"]
 
 
 def store_bytes(project):
@@ -115,6 +116,16 @@ def test_hotspots_are_kept_when_the_build_with_probes_fails(project, profile, mo
     status, report, events = profile("a.c")
     assert status == 0 and [one["line"] for one in report["run"]["hotspots"]] == [3]
     assert "the build with probes failed" in events[-1]["partial"][0] and "no-such-library" in shown(events)
+
+
+def test_a_source_saved_during_the_run_keeps_the_text_that_was_built(project, profile, monkeypatch):
+    saves = 'fputs("\\n\\n// saved", fopen(v[1], "a"));\nfor (int i = 0; i < 9; i++) n += i;'
+    source = f"#include <stdio.h>\nint main(int n, char **v) {{ {saves} }}"
+    project.write({"a.c": source})
+    runs = []
+    monkeypatch.setattr(profiling, "save_run", lambda _, run, __: runs.append(run))
+    profile("a.c", "--", str(project.folder / "a.c"))
+    assert list(runs[0].sources.values()) == [source] and [place.line for place in runs[0].shares] == [3]
 
 
 def test_a_failed_build_shows_the_compilers_message(project, capfd):

@@ -69,7 +69,7 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
 
 
 def run(args: argparse.Namespace) -> int:
-    from wattlens_trainer.profile.builds.build import BuildError
+    from wattlens_trainer.profile.builds.build import explained
     from wattlens_trainer.profile.progress import JsonProgress, TextProgress
     from wattlens_trainer.profile.request import UsageError, read_request
     from wattlens_trainer.profile.supervision import supervised
@@ -91,12 +91,9 @@ def run(args: argparse.Namespace) -> int:
             f"cancelled; {'the profile was stored already' if is_stored else 'nothing was stored'}"
         )
         return 130
-    except InputError as error:
-        progress.error(str(error), error.log if isinstance(error, BuildError) else "")
+    except Exception as error:
+        progress.error(*explained(error))
         return 2 if isinstance(error, UsageError) else 1
-    except OSError as error:
-        progress.error(f"{error.filename or 'profiling failed'}: {error.strerror or error}")
-        return 1
     print(outcome.as_json() if args.format == "json" else outcome.as_text(), flush=True)
     if outcome.capture_failure:
         progress.error(f"the profile is stored, but nothing was captured: {outcome.capture_failure}")

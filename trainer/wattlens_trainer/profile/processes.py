@@ -95,7 +95,7 @@ def run_tool(
         if cancelled.is_set():
             raise KeyboardInterrupt
         printed.seek(0)
-        return status, printed.read().decode(errors="replace")
+        return status, os.fsdecode(printed.read())
 
 
 def cancel_all() -> None:

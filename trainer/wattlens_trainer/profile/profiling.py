@@ -6,7 +6,6 @@ import os
 import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from wattlens.batch import analyze_all
 from wattlens.errors import InputError
@@ -17,16 +16,14 @@ from wattlens.store.location import store_folder
 from wattlens.store.profiles import check_writable, save_run
 from wattlens.store.records import Run
 from wattlens_trainer.profile.assembly import assemble
-from wattlens_trainer.profile.builds.build import Build, BuildError
+from wattlens_trainer.profile.builds.build import Build, explained
 from wattlens_trainer.profile.builds.choosing import choose_build
 from wattlens_trainer.profile.builds.file_kinds import is_shared_folder
 from wattlens_trainer.profile.hotspots.finding import Hotspots, find_hotspots
+from wattlens_trainer.profile.probes.probing import Counted, Probing
 from wattlens_trainer.profile.progress import Progress, shown_output
 from wattlens_trainer.profile.request import CaptureRequest, Request
 from wattlens_trainer.profile.standard_input import StandardInput
-
-if TYPE_CHECKING:
-    from wattlens_trainer.profile.probes.probing import Counted
 
 
 @dataclass(frozen=True)
@@ -117,8 +114,6 @@ class Profiling:
         if not build.takes_probes:
             self._remark("hotspots only: for counts and dependences, give the sources or --build")
             return None
-        from wattlens_trainer.profile.probes.probing import Probing
-
         self._progress.step("Building with probes", 0.4)
         (scratch / "probes").mkdir()
         probing = Probing(scratch / "probes", build.user_path)
@@ -128,9 +123,9 @@ class Profiling:
             self._progress.step("Running with probes", 0.6)
             failure = "the run with probes failed"
             counted = probing.run(launch, self._request.is_exact)
-        except InputError as error:
-            log = error.log if isinstance(error, BuildError) else ""
-            self._progress.note(build.in_user_terms(f"with probes, {error}\n{log}").rstrip())
+        except Exception as error:
+            # Not even a fault of ours may cost the hotspots of a long run.
+            self._progress.note(build.in_user_terms("with probes, " + "\n".join(explained(error))).rstrip())
             self._partial.append(f"{failure}, so it has hotspots only")
             return None
         for note in counted.notes:
@@ -158,9 +153,8 @@ class Profiling:
                     request.time_limit_s,
                 )
             )
-        except InputError as error:
-            log = error.log if isinstance(error, BuildError) else ""
-            return build.in_user_terms(f"{error}\n{log}").rstrip()
+        except Exception as error:
+            return build.in_user_terms("\n".join(explained(error))).rstrip()
         return None
 
     def _project(self, run: Run) -> Path:

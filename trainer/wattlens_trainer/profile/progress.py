@@ -14,6 +14,8 @@ from pathlib import Path
 
 _MOST_SHOWN_BYTES = 1 << 20
 _PIPE_BYTES = 1 << 16
+# After a read of less, the reader pauses, so that each printf does not become an event of its own.
+_TRICKLE_BYTES = 1 << 10
 
 
 class Progress:
@@ -111,6 +113,8 @@ def shown_output(pipe: Path, progress: Progress) -> Iterator[Path]:
                 if seen_bytes < _MOST_SHOWN_BYTES:
                     progress.program_output(decoder.decode(data))
                 seen_bytes += len(data)
+                if len(data) < _TRICKLE_BYTES:
+                    is_over.wait(0.01)
             if is_last:
                 break
         if seen_bytes > _MOST_SHOWN_BYTES + _PIPE_BYTES:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,6 +31,16 @@ class BuildError(InputError):
     def __init__(self, message: str, log: str = "") -> None:
         super().__init__(message)
         self.log = log
+
+
+def explained(error: Exception) -> tuple[str, str]:
+    """A message and a log."""
+    if isinstance(error, InputError):
+        return str(error), error.log if isinstance(error, BuildError) else ""
+    if isinstance(error, OSError) and error.strerror:
+        return ": ".join(map(str, filter(None, (error.filename, error.strerror)))), ""
+    message = f"wattlens failed ({type(error).__name__}: {error}); please report it"
+    return message, "".join(traceback.format_exception(error))
 
 
 class Probes(Protocol):

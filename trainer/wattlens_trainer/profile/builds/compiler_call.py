@@ -106,7 +106,7 @@ class CompilerCall:
         found = {}
         for one in self.arguments:
             if one.role == "input" and one.words != ("-",) and (language := self._language(one)):
-                flags = self.words_of("flag")
+                flags = _without_precompiled(self.words_of("flag"))
                 found[one] = Compilation(
                     self.folder, self.compiler, flags, self.folder / one.words[0], language
                 )
@@ -165,6 +165,14 @@ def expanded(words: Iterable[str], folder: Path, depth: int = 0) -> Iterator[str
         except (OSError, ValueError):
             inner = None
         yield from [word] if inner is None else expanded(inner, folder, depth + 1)
+
+
+def _without_precompiled(flags: tuple[str, ...]) -> tuple[str, ...]:
+    """Clang leaves a precompiled header out of the preprocessed text. CMake includes its source as well."""
+    for index in range(len(flags)):
+        if flags[index : index + 3] == ("-Xclang", "-include-pch", "-Xclang"):
+            return flags[:index] + flags[index + 4 :]
+    return flags
 
 
 def _role(option: str) -> Role:

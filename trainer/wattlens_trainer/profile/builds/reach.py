@@ -30,6 +30,7 @@ _COPIED = re.compile(
     r"\b(?:cp|rsync|COPY|copy\w*)\s([^;&|\n]*?)(?:DESTINATION.*|\s\S+\s*(?:$|[;&|]))", re.MULTILINE
 )
 _MOST_COPIED_BYTES = 1 << 30
+_LARGEST_NAMED_SCRIPT_BYTES = 1 << 20
 _CMAKE_FOLDERS = re.compile(r"^CMAKE_(?:HOME_DIRECTORY|CACHEFILE_DIR):INTERNAL=(.*)$", re.MULTILINE)
 _FOLDER_OPTIONS = ("-B", "-S", "-C", "--build", "--directory", "cd")
 _HOME = re.compile(r"(?:(?<![\w/])~|\$HOME|\$[({]HOME[)}]|\$ENV\{HOME\})(?=/)")
@@ -100,6 +101,7 @@ class Reach:
 
     def _is_script(self, path: Path) -> bool:
         is_named = path.name in self._script_names and path.suffix not in (".c", ".cc", ".cpp", ".cu", ".h")
+        is_named = is_named and self._snapshot.tree.at(path).stat().st_size < _LARGEST_NAMED_SCRIPT_BYTES
         return is_script(path.name) or is_named or (not path.suffix and starts_with(path, b"#!"))
 
     def _read_file(self, path: Path) -> None:
