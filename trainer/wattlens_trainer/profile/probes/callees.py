@@ -18,6 +18,7 @@ Role = Literal[
     "user",  # declared in the user's files; the runtime knows whether it has probes
     "writes",
     "jumps",
+    "exits",
     "ends",  # the process, without running exit handlers
     "untouchable",  # its arguments are not ordinary values
 ]
@@ -95,4 +96,6 @@ def _library_role(name: str) -> Role:
         return "arithmetic"
     if known.effect in ("reads", "output"):
         return "reads"
-    return "harmless" if known.effect in ("state", "exit", "same", "precondition") else "writes"
+    if known.effect == "exit":
+        return "exits"
+    return "harmless" if known.effect in ("state", "same", "precondition") else "writes"

@@ -12,9 +12,10 @@ from wattlens.findings import Features, Shape
 from wattlens.store.records import BranchCounts, Conflict, ConflictKind, LoopCounts, Place
 from wattlens_trainer.profile.probes.sites import Sites
 
-_LOOP_FIELDS = """entries iterations least_trips most_trips groups divergent_groups is_sampled has_unwatched_calls
-    integer single wide division memory control chain
+_LOOP_FIELDS = """entries iterations least_trips most_trips sample_weight has_unwatched_calls
+    all_control groups divergent_groups integer single wide division memory control chain
     blocks words watched_blocks watched_words watched_accesses traced zero_stride same_page""".split()
+_SCALED = ("integer", "single", "wide", "division", "memory", "control", "chain", "blocks", "words")
 _FAULTS = (
     "it called exit inside a loop",
     "it left a loop by longjmp",
@@ -23,8 +24,8 @@ _FAULTS = (
 )
 _LOST = "a process of it was killed or forked, and left no counts"
 _MOST_SHAPES = 8
-# From here on, an entry holds enough sampled blocks to be estimated by itself.
-_MANY_BLOCKS = 2048
+# With this many sampled blocks, an entry is estimated well by itself.
+_ENOUGH_SAMPLES = 32
 
 
 @dataclass
@@ -32,6 +33,10 @@ class _Sums:
     totals: Counter[str] = field(default_factory=Counter)
     least_trips: int | None = None
     most_trips: int = 0
+    sample_weight: int = 0
+    is_sampled: bool = False
+    scale: float = 1.0
+    """Of the latest thread's numbers."""
     shapes: dict[tuple[tuple[str, int], ...], tuple[int, int]] = field(default_factory=dict)
     conflicts: dict[tuple[object, ...], Conflict] = field(default_factory=dict)
 
@@ -98,7 +103,14 @@ class Readings:
 
 
 def _add(sums: _Sums, numbers: dict[str, int]) -> None:
+    # Control operations are counted on every entry, so they correct what was summed over a sample of them.
+    is_scaled = numbers["all_control"] != numbers["control"]
+    sums.scale = _ratio(numbers["all_control"], numbers["control"]) if is_scaled else 1.0
+    if is_scaled:
+        numbers.update({name: round(numbers[name] * sums.scale) for name in _SCALED})
     sums.totals.update(numbers)
+    sums.sample_weight = max(sums.sample_weight, numbers["sample_weight"])
+    sums.is_sampled |= is_scaled or sums.sample_weight > 0
     least = numbers["least_trips"]
     sums.least_trips = least if sums.least_trips is None else min(sums.least_trips, least)
     sums.most_trips = max(sums.most_trips, numbers["most_trips"])
@@ -108,7 +120,7 @@ def _add_shape(sums: _Sums, numbers: list[int], names: tuple[str, ...]) -> None:
     entries, work, *pairs = numbers
     sizes = tuple((names[slot], value) for slot, value in zip(pairs[::2], pairs[1::2], strict=True))
     old = sums.shapes.get(sizes, (0, 0))
-    sums.shapes[sizes] = old[0] + entries, old[1] + work
+    sums.shapes[sizes] = old[0] + round(entries * sums.scale), old[1] + round(work * sums.scale)
 
 
 def _counts(sums: _Sums) -> LoopCounts:
@@ -120,9 +132,9 @@ def _counts(sums: _Sums) -> LoopCounts:
         least_trips=min(sums.least_trips or 0, sums.most_trips),
         most_trips=sums.most_trips,
         features=_features(sums),
-        is_sampled=bool(totals["is_sampled"]),
+        is_sampled=sums.is_sampled,
         shapes=tuple(
-            Shape(dict(sizes), entries, _ratio(work, sums.work))
+            Shape(dict(sizes), entries, min(1.0, _ratio(work, sums.work)))
             for sizes, (entries, work) in heaviest
             if sizes
         ),
@@ -137,9 +149,9 @@ def _features(sums: _Sums) -> Features:
     totals, memory = sums.totals, sums.totals["memory"]
     blocks, words = float(totals["blocks"]), float(totals["words"])
     # Small entries hold too few sampled blocks, but many of them lie wholly inside a window.
-    if totals["is_sampled"] and totals["watched_accesses"]:
+    if sums.is_sampled and totals["watched_accesses"]:
         scale = memory / totals["watched_accesses"]
-        if totals["watched_blocks"] * scale < _MANY_BLOCKS * totals["entries"]:
+        if totals["watched_blocks"] * scale < _ENOUGH_SAMPLES * sums.sample_weight * totals["entries"]:
             blocks, words = totals["watched_blocks"] * scale, totals["watched_words"] * scale
     return Features(
         instructions=sums.work,

@@ -11,6 +11,8 @@ from abc import ABC, abstractmethod
 INTEGER, SINGLE, WIDE, OWNING = 0, 1, 3, 12
 READS, WRITES, HANDS_OVER, BY_NAME = 1, 2, 4, 8
 UPDATE_SHIFT, ACCESS_SHIFT = 4, 8
+# Each function counts in a variable of its own, and adds it to its thread's totals when it must.
+DONE = "wattlens_done"
 UNSEEN_WRITES = "wattlens_unseen_writes()"
 
 
@@ -47,12 +49,12 @@ class C(Dialect):
         # A comma turns an array or a function into a pointer; neither is loaded.
         value = f"((void)0, *{at})"
         is_loaded = f"__builtin_types_compatible_p(__typeof__(*{at}), __typeof__({value}))"
-        trace = f"wattlens_access((const volatile void *){at}, sizeof {value}, {self.unit}, {code}u)"
+        trace = f"wattlens_access(&{DONE}, (const volatile void *){at}, sizeof {value}, {self.unit}, {code}u)"
         return f"(*({{ __auto_type {at} = &({place}); if ({is_loaded}) {trace}; {at}; }}))"
 
     def assigned(self, place: str, operation: str, code: int) -> str:
         at, value = (f"wattlens_{word}{code >> ACCESS_SHIFT}" for word in ("at", "value"))
-        trace = f"wattlens_access({at}, sizeof *{at}, {self.unit}, {code}u)"
+        trace = f"wattlens_access(&{DONE}, {at}, sizeof *{at}, {self.unit}, {code}u)"
         return f"({{ __auto_type {at} = &({place}); __auto_type {value} = (*{at} {operation}); {trace}; {value}; }})"
 
     def size(self, slot: str, expression: str) -> str:
@@ -68,7 +70,7 @@ class Cpp(Dialect):
         return f"int(wattlens_type<decltype(({expression}))>::kind)"
 
     def used(self, place: str, code: int, only_pointer: bool = False) -> str:
-        return f"::wattlens_use<{code}u, {str(only_pointer).lower()}>(({place}), {self.unit})"
+        return f"::wattlens_use<{code}u, {str(only_pointer).lower()}>(&{DONE}, ({place}), {self.unit})"
 
     def assigned(self, place: str, operation: str, code: int) -> str:
         return self.used(f"{place} {operation}", code)

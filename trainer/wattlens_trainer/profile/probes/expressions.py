@@ -12,7 +12,7 @@ from wattlens.source.lexer import number
 from wattlens_trainer.profile.probes import dialects
 from wattlens_trainer.profile.probes.callees import Callee, callee_of
 from wattlens_trainer.profile.probes.context import Context, MisreadError
-from wattlens_trainer.profile.probes.dialects import BY_NAME, HANDS_OVER, READS, UNSEEN_WRITES, WRITES
+from wattlens_trainer.profile.probes.dialects import BY_NAME, DONE, HANDS_OVER, READS, UNSEEN_WRITES, WRITES
 from wattlens_trainer.profile.probes.known_names import Local, last_word
 from wattlens_trainer.profile.probes.syntax import operator_of, part, unwrapped
 from wattlens_trainer.profile.probes.tally import Kind, Straight, Tally
@@ -42,8 +42,9 @@ _CONTAINERS = frozenset(
 _BEFORE_A_CALL = {
     "writes": UNSEEN_WRITES,
     "reads": "wattlens_unseen_reads()",
-    "jumps": "wattlens_jumps_away()",
-    "ends": "wattlens_finish()",
+    "jumps": f"wattlens_flush(&{DONE}), wattlens_jumps_away()",
+    "ends": f"wattlens_flush(&{DONE}), wattlens_finish()",
+    "exits": f"wattlens_flush(&{DONE})",
 }
 
 
@@ -193,7 +194,7 @@ class Expressions:
         changes = [(arm, value.text) for arm, value in arms]
         if then and not tested.is_constant:
             changes.append(
-                (test, f"wattlens_choose(({tested.text}) ? 1 : 0, {self._context.sites.new_salt()})")
+                (test, f"wattlens_choose(&{DONE}, ({tested.text}) ? 1 : 0, {self._context.sites.new_salt()})")
             )
         else:
             changes.append((test, tested.text))

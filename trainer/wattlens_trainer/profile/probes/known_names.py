@@ -87,6 +87,10 @@ class KnownNames:
         for node in walk(syntax.root):
             self._note(node)
 
+    @property
+    def has_own_operators(self) -> bool:
+        return any(name.startswith("operator") for name in self.functions)
+
     def _declare(self, declaration: Node, declarator: Node, name: str) -> None:
         if _is_in_a_function(declaration):
             return

@@ -8,14 +8,13 @@ from tree_sitter import Node
 
 from wattlens.source.outline import LOOP_NODES
 from wattlens_trainer.profile.probes.context import Context
-from wattlens_trainer.profile.probes.dialects import Dialect
+from wattlens_trainer.profile.probes.dialects import DONE, Dialect
 from wattlens_trainer.profile.probes.known_names import Local
 from wattlens_trainer.profile.probes.sites import LoopSite
 from wattlens_trainer.profile.probes.size_slots import ARRAY, SizeSlots
 from wattlens_trainer.profile.probes.syntax import part, walk
 
 _NO_SIZE = "-0x7fffffffffffffffL - 1"
-# An overloaded operator may hide a branch, and so may a call.
 _MAY_BRANCH = LOOP_NODES | {"if_statement", "switch_statement", "conditional_expression", "call_expression"}
 
 
@@ -58,39 +57,45 @@ class LoopProbes:
         self._loop, self._context, self._sizes = loop, context, sizes
         self._number = len(context.sites.loops)
         context.sites.loops.append(LoopSite(context.places[loop.id], tuple(sizes.names)))
-        self._entry = f"wattlens_entry{self._number}"
-        self.turn = f"{self._entry}.turns++"
+        self._state = f"wattlens_loop{self._number}"
+        self.turn = f"wattlens_turn(&{self._state})"
 
     def opening(self, own: Mapping[str, Local], outer: Mapping[str, Local]) -> str:
         """`own` holds the function's variables in scope, and `outer` those that a lambda sees around it."""
-        entry, sizes, names = self._entry, self._sizes, self._context.names
-        lines, given = [], "0"
-        if sizes.is_nest(self._loop) and sizes.names:
-            visible = own.keys() | {name for name, one in outer.items() if not one.is_const}
-            visible |= (names.globals | names.variables) - names.bit_fields - names.functions - outer.keys()
-            for name in sizes.variables_of(self._loop):
-                if name in visible and not (name in own and own[name].dimensions):
-                    lines.append(self._context.dialect.size(f"{ARRAY}[{sizes.slot(name)}]", name))
-            known, telling = sizes.masks(self._loop)
-            lines.append(f"const struct wattlens_sizes {entry}_sizes = {{{ARRAY}, {known}u, {telling}u}}")
-            given = f"&{entry}_sizes"
+        context, state, entry = self._context, self._state, f"wattlens_entry{self._number}"
+        lines, sizes = [], "0, 0"
+        if self._sizes.is_nest(self._loop) and self._sizes.names:
+            lines += self._size_reads(own, outer)
+            known, bounding = self._sizes.masks(self._loop)
+            sizes = f"{ARRAY}, {known << 32 | bounding}ul"
+        identity = (
+            f"{context.dialect.unit}, {self._number}, {context.sites.new_salt()}, {int(self._may_branch())}"
+        )
         lines += [
-            f"struct wattlens_entry {entry} __attribute__((cleanup(wattlens_leave)))",
-            f"wattlens_enter(&{entry}, {self._context.dialect.unit}, {self._number}, __builtin_dwarf_cfa(), {given})",
+            f"struct wattlens_entry {entry}",
+            f"struct wattlens_loop {state} __attribute__((cleanup(wattlens_end)))",
+            f"wattlens_begin(&{state}, &{entry}, &{DONE}, {identity}, __builtin_dwarf_cfa(), {sizes})",
         ]
-        mentioned = self._context.syntax.names_in(self._loop)
+        mentioned = context.syntax.names_in(self._loop)
         arrays = [
             name for name, one in own.items() if one.dimensions and not one.is_parameter and not one.is_static
         ]
-        # Those that it reaches only through pointers are the less likely to matter.
+        # The runtime keeps only the first few, and those that the loop names matter most.
         for name in sorted(arrays, key=lambda name: name not in mentioned):
-            lines.append(f"wattlens_outlives(&{entry}, {name}, sizeof {name})")
+            lines.append(f"if (!{state}.brief) wattlens_outlives(&{entry}, {name}, sizeof {name})")
         return "".join(f"{line}; " for line in lines)
 
     def iteration(self, is_turned: bool) -> str:
-        syntax = self._context.syntax
+        return f"{'' if is_turned else self.turn + '; '}wattlens_iterate(&{self._state});"
+
+    def _size_reads(self, own: Mapping[str, Local], outer: Mapping[str, Local]) -> Iterator[str]:
+        names = self._context.names
+        visible = own.keys() | {name for name, one in outer.items() if not one.is_const}
+        visible |= (names.globals | names.variables) - names.bit_fields - names.functions - outer.keys()
+        for name in self._sizes.variables_of(self._loop):
+            if name in visible and not (name in own and own[name].dimensions):
+                yield self._context.dialect.size(f"{ARRAY}[{self._sizes.slot(name)}]", name)
+
+    def _may_branch(self) -> bool:
         inside = (one for child in self._loop.named_children for one in walk(child))
-        may_branch = syntax.is_cpp or any(one.type in _MAY_BRANCH for one in inside)
-        lines = [] if is_turned else [self.turn]
-        lines += [f"wattlens_compare_paths(&{self._entry})"] * may_branch
-        return "".join(f"{line}; " for line in (*lines, f"wattlens_iterate(&{self._entry})"))
+        return self._context.names.has_own_operators or any(one.type in _MAY_BRANCH for one in inside)

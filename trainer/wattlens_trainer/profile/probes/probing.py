@@ -70,7 +70,14 @@ class Probing:
 
             def errors_of(rewritten: Rewritten) -> str | None:
                 expanded.write_bytes(rewritten.text)
-                command = [*_without_includes(compiler), "-c", str(expanded), "-o", str(output)]
+                command = [
+                    *_without_includes(compiler),
+                    "-fno-tree-slp-vectorize",
+                    "-c",
+                    str(expanded),
+                    "-o",
+                    str(output),
+                ]
                 status, printed = run_tool(command, compilation.folder, {"LC_ALL": "C"})
                 return printed if status else None
 

@@ -10,7 +10,7 @@ from tree_sitter import Node
 from wattlens.source.outline import declared_name, has_word
 from wattlens_trainer.profile.probes import loop_probes
 from wattlens_trainer.profile.probes.context import Context, MisreadError
-from wattlens_trainer.profile.probes.dialects import READS, UNSEEN_WRITES
+from wattlens_trainer.profile.probes.dialects import DONE, READS, UNSEEN_WRITES
 from wattlens_trainer.profile.probes.expressions import Expressions, Use, Value
 from wattlens_trainer.profile.probes.known_names import Local, declarator_kinds, local_of
 from wattlens_trainer.profile.probes.size_slots import SizeSlots, is_loop
@@ -28,9 +28,6 @@ _HOLDERS = frozenset(
         "init_statement",
     }
 )
-_READS_MEMORY = frozenset(
-    {"call_expression", "subscript_expression", "pointer_expression", "field_expression"}
-)
 
 
 class Statements:
@@ -44,12 +41,13 @@ class Statements:
         self._straight = Straight()
 
     def body(self) -> str:
-        opening = loop_probes.size_array(self._sizes, self._context.dialect)
+        opening = f"struct wattlens_operations {DONE} __attribute__((cleanup(wattlens_flush))) = {{0}};"
+        opening += loop_probes.size_array(self._sizes, self._context.dialect)
         opening += "".join(
             self._if_it_owns(name) for name, one in self._parameters.items() if not one.is_reference
         )
         text = self._statement(part(self._function, "body"))
-        return f"{{ {opening} {text} }}" if opening else text
+        return f"{{ {opening} {text} }}"
 
     def _nested(self, node: Node) -> str:
         if node.type == "compound_statement":
@@ -147,10 +145,11 @@ class Statements:
         for declarator in node.children_by_field_name("declarator"):
             local, name = local_of(node, declarator), declared_name(declarator)[0]
             value = declarator.child_by_field_name("value") or node.child_by_field_name("value")
+            local = local._replace(is_const=value is not None and self._must_stay_constant(node, local, value))
             for one in walk(name) if name else ():
                 if one.type == "identifier":
                     self._expressions.local[self._syntax.plain(one)] = local
-            if value and not local.is_static and not self._must_stay_constant(node, value):
+            if value and not local.is_static and not local.is_const:
                 changes.append((value, self._initialiser(value, local, name)))
             is_in_block = node.parent is not None and node.parent.type in (
                 "compound_statement",
@@ -171,20 +170,16 @@ class Statements:
             self._straight.ready[self._syntax.plain(name)] = ready
         return text
 
-    def _must_stay_constant(self, declaration: Node, value: Node) -> bool:
+    def _must_stay_constant(self, declaration: Node, declared: Local, value: Node) -> bool:
         """It may be the length of an array, or the argument of a template."""
         if has_word(declaration, "constexpr", "constinit"):
             return True
         local, variables = self._expressions.local, self._context.names.variables
         return (
-            has_word(declaration, "const")
-            and not any(one.type in _READS_MEMORY or one.type == "lambda_expression" for one in walk(value))
-            and all(
-                local[name].is_const and not local[name].is_parameter
-                if name in local
-                else name not in variables
-                for name in self._syntax.names_in(value)
-            )
+            self._syntax.is_cpp
+            and declared.is_const
+            and not any(one.type in ("this", "lambda_expression") for one in walk(value))
+            and all(local[name].is_const if name in local else name not in variables for name in self._syntax.names_in(value))
         )
 
     def _header(self, clause: Node, around: str) -> list[tuple[Node, str]]:
@@ -204,7 +199,8 @@ class Statements:
             changes = []
         elif place:
             changes = self._header(
-                clause, f"wattlens_branch(({{}}) ? 1 : 0, {salt}, {context.sites.branch_counts(place)})"
+                clause,
+                f"wattlens_branch(&{DONE}, ({{}}) ? 1 : 0, {salt}, {context.sites.branch_counts(place)})",
             )
         else:
             changes = self._header(clause, "{}")
@@ -220,7 +216,7 @@ class Statements:
             (one, self._statement(one)) for one in node.named_children if one.start_byte > colon.start_byte
         ]
         is_in_block = node.parent is not None and node.parent.type == "compound_statement"
-        mark = f": wattlens_now.path += {self._context.sites.new_salt()};" if is_in_block else ":"
+        mark = f": {DONE}.path += {self._context.sites.new_salt()};" if is_in_block else ":"
         return self._syntax.text(node, [(colon, mark), *changes])
 
     def _loop(self, node: Node) -> str:
@@ -249,6 +245,8 @@ class Statements:
             self._straight = Straight()
             changes.append((step, self._expression(step, "dropped")))
         iteration = probes.iteration(is_turned) if probes else ""
+        if node.child_by_field_name("condition") is None:
+            iteration += f"{DONE}.control++;"
         changes.append((body, f"{{ {iteration} {element} {self._alone(body)} }}"))
         text = syntax.text(node, changes)
         return f"{{ {start} {opening} {text} }}" if probes else text
@@ -273,22 +271,21 @@ class Statements:
     def _range_header(self, node: Node, changes: list[tuple[Node, str]]) -> str:
         """A copied element is bound by reference first, so that its read can be traced. Gives its declaration."""
         syntax, declarator = self._syntax, part(node, "declarator")
-        local = local_of(node, declarator)
+        local = local_of(node, declarator)._replace(is_const=False)
         for name in syntax.names_in(declarator):
             self._expressions.local[name] = local
-        control = "wattlens_now.done.control++;"
         if (
             local.is_reference
             or self._context.is_avoided(declarator)
             or node.child_by_field_name("initializer")
         ):
-            return control
+            return ""
         specifiers = [one for one in node.named_children if one.start_byte < declarator.start_byte]
         element = f"wattlens_element{node.start_byte}"
         changes += [*((one, "") for one in specifiers), (declarator, f"auto &&{element}")]
         code = self._context.access_code(part(node, "right"), READS)
         read = self._context.dialect.used(f"static_cast<decltype({element})>({element})", code)
-        return f"{control} {' '.join(map(syntax.plain, (*specifiers, declarator)))} = {read};"
+        return f"{' '.join(map(syntax.plain, (*specifiers, declarator)))} = {read};"
 
 
 def _parameters_of(function: Node, context: Context) -> Iterator[tuple[str, Local]]:
@@ -302,4 +299,4 @@ def _parameters_of(function: Node, context: Context) -> Iterator[tuple[str, Loca
         for inner in parameter.children_by_field_name("declarator"):
             name = declared_name(inner)[0]
             if name and name.type == "identifier" and parameter.type != "variadic_parameter_declaration":
-                yield context.syntax.plain(name), local_of(parameter, inner)._replace(is_parameter=True)
+                yield context.syntax.plain(name), local_of(parameter, inner)._replace(is_parameter=True, is_const=False)

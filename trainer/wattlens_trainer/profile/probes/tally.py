@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
-from wattlens_trainer.profile.probes.dialects import INTEGER, OWNING, SINGLE, UNSEEN_WRITES, WIDE
+from wattlens_trainer.profile.probes.dialects import DONE, INTEGER, OWNING, SINGLE, UNSEEN_WRITES, WIDE
 
 Kind = int | str
 """Known, or the name of a constant that the compiler works out."""
@@ -64,7 +64,7 @@ class Tally:
             "chain": str(straight.longest - straight.counted or ""),
         }
         straight.counted = straight.longest
-        lines = [f"wattlens_now.done.{name} += {amount};" for name, amount in amounts.items() if amount]
+        lines = [f"{DONE}.{name} += {amount};" for name, amount in amounts.items() if amount]
         # The operators of a library's classes write where no probe sees it.
         if owning := _total(self._operations + self._copies, OWNING, OWNING):
             lines.append(f"if ({owning}) {UNSEEN_WRITES};")

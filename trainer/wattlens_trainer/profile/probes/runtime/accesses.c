@@ -26,9 +26,9 @@ static void note_stride(thread *self, access_state *state, uintptr_t at, int tim
 /* An entry is counted exactly while the window that it began in lasts, and from the sample after that. */
 static void note_first_touches(thread *self, block *touched, word *first, int is_sampled)
 {
-    const double sample_weight = is_sampled ? self->sample_weight : 0;
+    const count sample_weight = is_sampled ? self->sample_weight : 0;
     for (frame *one = &self->frames[self->depth - 1]; one >= self->frames && one->entry_time >= first->time; one--) {
-        const double weight = self->window && one->window == self->window ? 1 : sample_weight;
+        const count weight = self->window && one->window == self->window ? 1 : sample_weight;
         one->touches.words += weight;
         one->touches.blocks += one->entry_time >= touched->time ? weight : 0;
     }
@@ -67,13 +67,13 @@ static inline void trace_in_block(thread *self, uintptr_t at, uintptr_t end, uns
     }
 }
 
-/* Its callers know it as cold, which would also have it compiled for size. */
-static __attribute__((hot, noinline)) void trace(thread *self, uintptr_t at, count bytes, unsigned access, unsigned code)
+static inline void trace(thread *self, uintptr_t at, count bytes, unsigned access, unsigned code)
 {
     const uintptr_t end = at + bytes;
     int is_counted = !(code & wattlens_by_name);
     catch_up(self);
     self->clock++;
+    self->sampled_accesses += !self->window;
     self->frames[self->depth - 1].is_traced = 1;
     self->accesses[access].flags = (uint8_t)code;
     if (is_counted && self->window)

@@ -39,15 +39,24 @@ int wattlens_is_scratch(const thread *self, int kind, const conflict *found)
                               self->accesses[found->later].scratch_levels > found->level);
 }
 
+static inline unsigned update_of(const thread *self, unsigned access)
+{
+    return self->accesses[access].flags >> wattlens_update_shift;
+}
+
+static inline int is_update(const thread *self, unsigned access)
+{
+    return update_of(self, access) && update_of(self, access) != SETS_A_CONSTANT;
+}
+
 static void record(thread *self, int kind, int level, uintptr_t at, unsigned earlier, unsigned later)
 {
-    const unsigned first = self->accesses[earlier].flags, second = self->accesses[later].flags;
-    const unsigned update = first >> wattlens_update_shift == second >> wattlens_update_shift ? first >> wattlens_update_shift : 0;
-    const int is_by_name = (first & second & wattlens_by_name) != 0;
+    const int are_updates = is_update(self, earlier) && update_of(self, earlier) == update_of(self, later);
+    const int is_by_name = (self->accesses[earlier].flags & self->accesses[later].flags & wattlens_by_name) != 0;
     /* A variable that is only written keeps its last value, and a flag that is raised twice is raised. */
-    if (kind == OUTPUT && (is_by_name || (update == SETS_A_CONSTANT && earlier == later)))
+    if (kind == OUTPUT && (is_by_name || (update_of(self, later) == SETS_A_CONSTANT && earlier == later)))
         return;
-    conflict *kept = &self->frames[level].totals->conflicts[kind][update && update != SETS_A_CONSTANT][is_by_name];
+    conflict *kept = &self->loops[self->frames[level].number].conflicts[kind][are_updates][is_by_name];
     if ((!kept->earlier || wattlens_is_scratch(self, kind, kept)) && outlives(&self->frames[level], at))
         *kept = (conflict){earlier, later, level};
 }
@@ -67,10 +76,18 @@ void wattlens_note_read(thread *self, word *one, uintptr_t at, unsigned mask, un
     const count written = one->write.time;
     if (written > watched_since && (mask & one->write_mask)) {
         const int level = carrier_of(self, written);
-        if (level >= 0)
+        const int summing = one->summed_in - 1;
+        if (level >= 0) {
             record(self, FLOW, level, at, one->write.access, access);
+            one->summed_in = level + 1;
+        } else if (summing < 0 || summing >= self->depth || written <= self->frames[summing].iteration_time)
+            one->summed_in = 0;
+        else if (!is_update(self, access))
+            /* It looks at a running total, which no reduction has. */
+            record(self, FLOW, summing, at, one->write.access, access);
         wattlens_note_use(self, one);
-    }
+    } else
+        one->summed_in = 0;
     /* The older read stays while a running loop carries it, so `a[i] = a[i] + a[i + 1]` shows its conflict. */
     if (one->read_masks[1] && (one->reads[0].time <= watched_since || carrier_of(self, one->reads[0].time) < 0)) {
         one->reads[0] = one->reads[1];
@@ -99,6 +116,7 @@ void wattlens_note_write(thread *self, word *one, uintptr_t at, unsigned mask, u
     one->write = (event){self->clock, access};
     one->write_mask = mask;
     one->was_read = 0;
+    one->summed_in = is_update(self, access) ? one->summed_in : 0;
 }
 
 static count unseen_event(thread *self)

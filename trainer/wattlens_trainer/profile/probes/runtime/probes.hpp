@@ -37,29 +37,33 @@ template <class T> struct wattlens_type<T &> : wattlens_type<T> {};
 template <class T> struct wattlens_type<T &&> : wattlens_type<T> {};
 
 template <bool IsAccess> struct wattlens_place {
-    template <class T> static inline __attribute__((always_inline)) void use(T &, wattlens_unit *, unsigned) {}
+    template <class T>
+    static inline __attribute__((always_inline)) void use(wattlens_operations *, T &, wattlens_unit *, unsigned) {}
 };
 template <> struct wattlens_place<true> {
-    template <class T> static inline __attribute__((always_inline)) void use(T &place, wattlens_unit *unit, unsigned code)
+    template <class T>
+    static inline __attribute__((always_inline)) void use(wattlens_operations *done, T &place, wattlens_unit *unit, unsigned code)
     {
-        wattlens_access(__builtin_addressof(place), sizeof place, unit, code);
+        wattlens_access(done, __builtin_addressof(place), sizeof place, unit, code);
     }
 };
 
 /* With OnlyPointer it is the base of a subscript, which is loaded only if it is a pointer. */
 template <unsigned Code, bool OnlyPointer, class T>
-inline __attribute__((always_inline)) T &wattlens_use(T &place, wattlens_unit *unit)
+inline __attribute__((always_inline)) T &wattlens_use(wattlens_operations *done, T &place, wattlens_unit *unit)
 {
-    wattlens_place<OnlyPointer ? bool(wattlens_type<T>::is_pointer) : bool(wattlens_type<T>::is_data)>::use(place, unit, Code);
-    if ((Code & wattlens_writes) && wattlens_type<T>::owns)
+    typedef wattlens_type<T> type;
+    wattlens_place<OnlyPointer ? bool(type::is_pointer) : bool(type::is_data)>::use(done, place, unit, Code);
+    if ((Code & wattlens_writes) && type::owns)
         wattlens_unseen_writes();
     return place;
 }
 
-template <class T> struct wattlens_temporary { typedef T &&type; };
+template <class T> struct wattlens_temporary { typedef T type; };
 template <class T> struct wattlens_temporary<T &> {};
 template <unsigned Code, bool OnlyPointer, class T>
-inline __attribute__((always_inline)) typename wattlens_temporary<T>::type wattlens_use(T &&value, wattlens_unit *)
+inline __attribute__((always_inline)) typename wattlens_temporary<T>::type
+wattlens_use(wattlens_operations *, T &&value, wattlens_unit *)
 {
     return static_cast<T &&>(value);
 }

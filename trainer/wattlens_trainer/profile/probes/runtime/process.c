@@ -56,7 +56,7 @@ static void finish(int is_exit)
         wattlens_faults |= EXITED_IN_A_LOOP;
     for (thread *one = wattlens_threads; one; one = one->next)
         if (one->running)
-            wattlens_close_frames(one, 0);
+            wattlens_close_frames(one);
     const int file = open(report_path, O_WRONLY);
     wattlens_report(file);
     close(file);
@@ -85,15 +85,20 @@ static void catch_signals(void)
             sigaction(FATAL[i], &catching, NULL);
 }
 
-static void stop_in_child(void) { wattlens_is_stopped = FORKED; }
+static void stop_in_child(void)
+{
+    wattlens_is_stopped = FORKED;
+    wattlens_now.loops = NULL;
+}
 
 static void end_thread(void *state)
 {
     thread *self = state;
     self->work_of_ended_threads += work_in(&wattlens_now.done);
     while (self->depth)
-        self->frames[--self->depth].totals->is_open = 0;
+        self->loops[self->frames[--self->depth].number].is_open = 0;
     wattlens_thread = NULL;
+    wattlens_now.loops = NULL;
     __atomic_store_n(&self->running, NULL, __ATOMIC_RELEASE);
 }
 
@@ -140,6 +145,7 @@ thread *wattlens_start_thread(void)
     wattlens_faults |= thread_count ? RAN_THREADS : 0;
     if (!self) {
         self = wattlens_reserve(sizeof *self);
+        self->trips = wattlens_reserve(MOST_LOOPS * sizeof *self->trips);
         self->loops = wattlens_reserve(MOST_LOOPS * sizeof(loop_totals));
         self->accesses = wattlens_reserve(MOST_ACCESSES * sizeof(access_state));
         self->next = wattlens_threads;

@@ -47,15 +47,15 @@ static void say_shapes(int file, const loop_totals *loop)
     }
 }
 
-/* Whole numbers only, since the program may have set a locale with a decimal comma. */
-static void say_loop(int file, const loop_totals *loop)
+static void say_loop(int file, const struct wattlens_trips *trips, const loop_totals *loop)
 {
     const struct wattlens_operations *done = &loop->done;
-    say(file, " %lu %lu %lu %lu %lu %lu %d %d", loop->entries, loop->iterations, ~loop->least_trips, loop->most_trips,
-        loop->groups, loop->divergent_groups, loop->is_sampled, loop->has_unwatched_calls);
+    say(file, " %lu %lu %lu %lu %lu %d", trips->entries, trips->iterations, trips->least, trips->most,
+        loop->sample_weight, loop->has_unwatched_calls);
+    say(file, " %lu %lu %lu", trips->control, loop->groups, loop->divergent_groups);
     say(file, " %lu %lu %lu %lu %lu %lu %lu", done->integer, done->single, done->wide, done->division, done->memory,
         done->control, done->chain);
-    say(file, " %.0f %.0f %.0f %.0f %.0f %.0f %.0f %.0f\n", loop->in_all_entries.blocks, loop->in_all_entries.words,
+    say(file, " %lu %lu %lu %lu %lu %lu %lu %lu\n", loop->in_all_entries.blocks, loop->in_all_entries.words,
         loop->in_watched_entries.blocks, loop->in_watched_entries.words, loop->accesses_of_watched_entries,
         loop->strides.accesses, loop->strides.zero_stride, loop->strides.same_page);
 }
@@ -71,9 +71,9 @@ void wattlens_report(int file)
         for (const thread *one = wattlens_threads; one; one = one->next)
             for (unsigned i = 0; i < unit->loop_count; i++) {
                 const loop_totals *loop = &one->loops[unit->first_loop + i];
-                if (loop->entries) {
+                if (one->trips[unit->first_loop + i].entries) {
                     say(file, "loop %u", i);
-                    say_loop(file, loop);
+                    say_loop(file, &one->trips[unit->first_loop + i], loop);
                     say_shapes(file, loop);
                     say_conflicts(file, one, loop);
                 }

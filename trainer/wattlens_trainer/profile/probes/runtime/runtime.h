@@ -33,23 +33,30 @@ typedef struct {
     count entries, work;
 } shape;
 
+typedef struct {
+    const long *values;
+    unsigned own, bounding; /* A bit for each value. */
+} size_list;
+
 /* How much of an entry's memory was new to it. */
 typedef struct {
-    double blocks, words;
+    count blocks, words;
 } first_touches;
 
 /* What windows show, each scaled by the stretch of the run that it stands for. */
 typedef struct {
-    double accesses, zero_stride, same_page;
+    count accesses, zero_stride, same_page;
 } strides;
 
-/* For one loop in one thread. */
+/* For one loop in one thread. Each entry that was followed counts as many times as it stands for. */
 typedef struct {
-    count entries, iterations, least_trips, most_trips, groups, divergent_groups;
+    count groups, divergent_groups;
+    count followed_until; /* So many entries pass before it may be taken for brief. */
     struct wattlens_operations done;
-    int is_open, is_sampled, has_unwatched_calls, shape_count, last_shape;
+    int is_open, is_recursive, has_unwatched_calls, shape_count, last_shape;
+    count sample_weight; /* 0 while each entry lay wholly in a window. */
     first_touches in_all_entries, in_watched_entries;
-    double accesses_of_watched_entries;
+    count accesses_of_watched_entries;
     strides strides;
     shape *shapes;
     conflict conflicts[CONFLICT_KINDS][2][2]; /* By kind, whether both update, and whether both name a variable. */
@@ -58,13 +65,12 @@ typedef struct {
 /* An entry that is running. Times count traced events, and an event's time is above that of all before it. */
 typedef struct {
     struct wattlens_entry *entry;
-    loop_totals *totals;
+    count number, weight;
     char *stack_top; /* Of the loop's function. */
-    const struct wattlens_sizes *sizes;
+    size_list sizes;
     struct wattlens_operations done_before;
-    count entry_time, iteration_time, turns_seen;
-    count window; /* The one that it began in, or 0. */
-    double window_weight;
+    count entry_time, iteration_time, turn_seen;
+    count window, window_weight; /* The one that it began in, or 0. */
     int is_traced, own_array_count;
     first_touches touches;
     strides strides;
@@ -82,6 +88,7 @@ typedef struct {
     uint8_t write_mask, read_masks[2];
     uint8_t exposed_from[2]; /* From this level inwards, the read came before any write of its iteration. */
     uint8_t was_read;        /* Since the write. */
+    uint8_t summed_in;       /* One more than the level of the loop across whose iterations it is being updated. */
 } word;
 
 typedef struct {
@@ -112,10 +119,11 @@ typedef struct thread {
     int depth;
     count clock, writes_unseen_until, reads_unseen_until;
     count window, windows_opened, window_time; /* `window` is 0 between windows. */
-    double window_weight;
+    count window_weight, periodic_windows;
     long gap_left;
-    count random, sample_threshold;
-    double sample_weight;
+    count random, sample_threshold, sample_weight, least_sample_weight;
+    count sampled_accesses; /* Between windows, since the sample last shrank. */
+    struct wattlens_trips *trips;
     shadow sampled, windowed;
     loop_totals *loops;
     access_state *accesses;
@@ -134,7 +142,7 @@ extern int wattlens_is_exact, wattlens_faults;
 void *wattlens_reserve(size_t bytes);
 thread *wattlens_start_thread(void);
 /* loops.c */
-void wattlens_close_frames(thread *, int level);
+void wattlens_close_frames(thread *);
 /* windows.c */
 void wattlens_start_sampling(thread *, unsigned shrink);
 void wattlens_start_nest(thread *);
@@ -142,7 +150,7 @@ void wattlens_watch_entry(thread *);
 void wattlens_close_window(thread *);
 block *wattlens_block(thread *, uintptr_t number, int is_sampled);
 /* shapes.c */
-void wattlens_add_shape(loop_totals *, const struct wattlens_sizes *, count work);
+void wattlens_add_shape(loop_totals *, const size_list *, count entries, count work);
 /* conflicts.c */
 void wattlens_note_read(thread *, word *, uintptr_t at, unsigned mask, unsigned access, count watched_since);
 void wattlens_note_write(thread *, word *, uintptr_t at, unsigned mask, unsigned access, count watched_since);
@@ -162,8 +170,8 @@ static inline count work_in(const struct wattlens_operations *done)
 static inline void catch_up(thread *self)
 {
     frame *top = &self->frames[self->depth - 1];
-    if (top->turns_seen != top->entry->turns) {
-        top->turns_seen = top->entry->turns;
+    if (top->turn_seen != top->entry->turn) {
+        top->turn_seen = top->entry->turn;
         top->iteration_time = self->clock;
     }
 }

@@ -8,8 +8,13 @@
 #define FIRST_WINDOW (1L << 20)
 #define WINDOW (1L << 15)
 #define ENTRY_WINDOW (1L << 14)
-#define WINDOWS_IN_A_GAP 63
-#define BLOCKS_FOR_A_SAMPLE 32
+/* One iteration in so many lies in a window, and one block in so many is sampled. Both thin out as a run goes on. */
+#define FIRST_WINDOW_WEIGHT 32
+#define WINDOWS_AT_A_WEIGHT 32
+#define LAST_WINDOW_WEIGHT 1024
+#define FIRST_SAMPLE_WEIGHT 32
+#define ACCESSES_AT_A_WEIGHT (1L << 21)
+#define LAST_SAMPLE_WEIGHT 512
 /* 85 MB each. */
 #define MOST_BLOCKS (1u << 17)
 #define MOST_BLOCKS_IF_EXACT (1u << 24)
@@ -43,19 +48,29 @@ static inline uint64_t *slot_of(const shadow *table, uintptr_t number)
     }
 }
 
-static void set_threshold(const thread *self)
+static void tell_the_probes(const thread *self)
 {
     wattlens_now.threshold = self->window ? ~0ul : self->sample_threshold;
+    wattlens_now.loops = self->window ? NULL : self->trips;
 }
 
+static count period_weight(const thread *self)
+{
+    count weight = FIRST_WINDOW_WEIGHT;
+    for (count left = self->periodic_windows; left >= WINDOWS_AT_A_WEIGHT && weight < LAST_WINDOW_WEIGHT; left -= WINDOWS_AT_A_WEIGHT)
+        weight *= 2;
+    return weight;
+}
+
+/* Near even, to cover every phase of the run; not quite, so as not to fall in step with a loop. */
 static long next_gap(thread *self)
 {
-    /* Near even, to cover every phase of the run; not quite, so as not to fall in step with a loop. */
+    const long mean = (period_weight(self) - 1) * WINDOW;
     self->random = self->random * 6364136223846793005ul + 1442695040888963407ul;
-    return WINDOWS_IN_A_GAP * WINDOW * 7 / 8 + (long)(self->random >> 33) % (WINDOWS_IN_A_GAP * WINDOW / 4);
+    return mean - mean / 8 + (long)(self->random >> 33) % (mean / 4);
 }
 
-static void open_window(thread *self, long iterations, double weight)
+static void open_window(thread *self, long iterations, count weight)
 {
     if (self->depth)
         catch_up(self);
@@ -64,14 +79,14 @@ static void open_window(thread *self, long iterations, double weight)
     self->window_time = ++self->clock;
     self->window_weight = weight;
     wattlens_now.countdown = iterations;
-    set_threshold(self);
+    tell_the_probes(self);
 }
 
 void wattlens_close_window(thread *self)
 {
     self->window = 0;
     wattlens_now.countdown = self->gap_left;
-    set_threshold(self);
+    tell_the_probes(self);
 }
 
 void wattlens_start_sampling(thread *self, unsigned shrink)
@@ -80,6 +95,7 @@ void wattlens_start_sampling(thread *self, unsigned shrink)
     if (!self->sampled.blocks) {
         make(&self->sampled, capacity);
         make(&self->windowed, capacity);
+        self->least_sample_weight = FIRST_SAMPLE_WEIGHT;
     }
     self->gap_left = next_gap(self) / 2;
     open_window(self, wattlens_is_exact ? LONG_MAX : self->windows_opened ? ENTRY_WINDOW : FIRST_WINDOW, 1);
@@ -90,9 +106,9 @@ void wattlens_start_nest(thread *self)
 {
     clear(&self->sampled);
     clear(&self->windowed);
-    self->sample_threshold = ~0ul / BLOCKS_FOR_A_SAMPLE;
-    self->sample_weight = BLOCKS_FOR_A_SAMPLE;
-    set_threshold(self);
+    self->sample_weight = self->least_sample_weight;
+    self->sample_threshold = ~0ul >> __builtin_ctzl(self->sample_weight);
+    tell_the_probes(self);
 }
 
 /* This window stands only for itself, and the gap that it interrupts goes on afterwards. */
@@ -103,19 +119,6 @@ void wattlens_watch_entry(thread *self)
         open_window(self, wattlens_is_exact ? LONG_MAX : ENTRY_WINDOW, 1);
     } else if (self->window_weight == 1 && wattlens_now.countdown < ENTRY_WINDOW)
         wattlens_now.countdown = ENTRY_WINDOW;
-}
-
-void wattlens_tick(void)
-{
-    thread *self = wattlens_thread;
-    if (!self || !self->depth || wattlens_is_stopped)
-        wattlens_now.countdown = WINDOW;
-    else if (self->window)
-        wattlens_close_window(self);
-    else {
-        self->gap_left = next_gap(self);
-        open_window(self, WINDOW, 1 + WINDOWS_IN_A_GAP);
-    }
 }
 
 /* Keeps half of the sampled blocks, each of which then stands for twice as many. */
@@ -133,6 +136,26 @@ static void thin_out(thread *self)
         }
 }
 
+void wattlens_tick(void)
+{
+    thread *self = wattlens_thread;
+    if (!self || wattlens_is_stopped)
+        wattlens_now.countdown = WINDOW;
+    else if (self->window)
+        wattlens_close_window(self);
+    else {
+        if (self->sampled_accesses > ACCESSES_AT_A_WEIGHT && self->sample_weight < LAST_SAMPLE_WEIGHT) {
+            thin_out(self);
+            self->least_sample_weight *= 2;
+            self->sampled_accesses = 0;
+        }
+        const count weight = period_weight(self);
+        self->periodic_windows++;
+        self->gap_left = next_gap(self);
+        open_window(self, WINDOW, weight);
+    }
+}
+
 /* NULL if the block is not traced after all. */
 block *wattlens_block(thread *self, uintptr_t number, int is_sampled)
 {
@@ -146,7 +169,7 @@ block *wattlens_block(thread *self, uintptr_t number, int is_sampled)
         /* Blocks that have left the sample have no history in the window either. */
         if (self->window)
             wattlens_close_window(self);
-        set_threshold(self);
+        tell_the_probes(self);
         return wattlens_hash(number) < self->sample_threshold ? wattlens_block(self, number, 1) : NULL;
     }
     *slot = (uint64_t)table->generation << 32 | table->used;
