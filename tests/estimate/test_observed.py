@@ -196,3 +196,10 @@ def test_a_short_loop_stays_quiet_unless_it_is_hot(project, share, is_tiny):
     project.profile({2: share}, {2: counts(8, 1_000_000, {"n": 8})})
     (loop,) = project.loops()
     assert (loop.tiny, loop.candidate, loop.profile.whole_program.speedup.value) == (is_tiny, False, 1)
+
+
+def test_a_negative_size_is_no_work(project):
+    project.profile({2: 0.0}, {2: counts(0, shapes={"n": -5})})
+    (loop,) = project.loops()
+    assert (loop.estimate.sizes["n"], loop.candidate) == (Size(-5, "profile"), False)
+    assert loop.estimate.break_even.value > 0

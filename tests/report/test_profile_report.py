@@ -54,6 +54,14 @@ def test_analyze_ranks_by_the_whole_program(project):
     assert functions[0] == "warm" and "30% (stale)" in row(table, "hot")
 
 
+def test_an_unknown_loop_without_conflicts_stays_unproved(project):
+    project.write(SCALE.replace("y[i]", "y[(int) x[i]]"))
+    project.profile({2: 0.9}, {2: counts(99)})
+    listed = row(render_table(findings(project), DEVICE, list_others=True), "scale")
+    assert listed.startswith("a.c:2 scale unknown", listed.index("a.c"))
+    assert "none seen on this input. That is no proof" in listed
+
+
 def test_a_bad_store_is_named_once(project):
     project.write("junk" * 99, ".wattlens/profiles.sqlite")
     project.write(SCALE, "b.c")

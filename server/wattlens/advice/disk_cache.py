@@ -83,7 +83,8 @@ class DiskCache:
     def store(
         self, path: Path, settings: Settings, findings: FileFindings, consulted: dict[str, Stamp | None]
     ) -> None:
-        if any(problem.code == "unreadable" for problem in findings.problems):
+        # These can go away without any file's stamp changing.
+        if any(problem.code in ("unreadable", "store") for problem in findings.problems):
             return
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)

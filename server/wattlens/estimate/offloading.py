@@ -320,7 +320,9 @@ class Chooser:
         def price_at(value: int) -> Price:
             return pricer.at({**values, name: value}).price(one)
 
-        low, high = (0, values[name]) if pays else (values[name], max(values[name], 1) * _BREAK_EVEN_REACH)
+        # A run may have seen a negative size.
+        now = max(0, values[name])
+        low, high = (0, now) if pays else (now, max(now, 1) * _BREAK_EVEN_REACH)
         if not pays:
             high = max(high, 1 << 20)
             if price_at(high).saved_j <= 0:

@@ -51,10 +51,12 @@ def _facts(loop: Loop, profile: Profile) -> Iterator[str]:
 
 
 def _gain(whole: WholeProgram) -> str:
-    saved = whole.energy_saved
+    low, high = percent(whole.energy_saved.low), percent(whole.energy_saved.high)
+    # Where the loop shrinks to almost nothing either way, its share alone decides.
+    spread = f" ({low} to {high})" if low != high else ""
     return (
         f"Whole program, by the cost model: speed-up {phrases.factor_with_span(whole.speedup)}, "
-        f"energy saved ~{percent(min(0.99, saved.value))} ({percent(saved.low)} to {percent(saved.high)})."
+        f"{profile_phrases.energy_saved(whole)}{spread}."
     )
 
 

@@ -40,15 +40,15 @@ def trips(seen: Trips) -> str:
     return mean if seen.least == seen.most else f"{mean} ({count(seen.least)}–{count(seen.most)})"
 
 
-def shape_sizes(shape: Shape) -> str:
-    listed = [f"{name}={value}" for name, value in shape.sizes.items()]
+def named_sizes(sizes: Mapping[str, int]) -> str:
+    listed = [f"{name}={value}" for name, value in sizes.items()]
     return ", ".join([*listed[:_MOST_NAMES], *["…"] * (len(listed) > _MOST_NAMES)])
 
 
 def shape(one: Shape) -> str:
     """n=1024: 3 entries, 90% of its work"""
     entries = f"{count(one.entries)} {'entry' if one.entries == 1 else 'entries'}"
-    return f"{shape_sizes(one)}: {entries}, {percent(one.share)} of its work"
+    return f"{named_sizes(one.sizes)}: {entries}, {percent(one.share)} of its work"
 
 
 def whole_program(whole: WholeProgram) -> str:

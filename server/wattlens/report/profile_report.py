@@ -57,6 +57,17 @@ class _Hotspot:
         shapes = self.profile.shapes if self.profile else self.counts.shapes if self.counts else ()
         return tuple(shape for shape in shapes if shape.sizes)
 
+    @property
+    def sizes(self) -> str:
+        """Of its heaviest shape, or else those that were worked out from its counts."""
+        if self.shapes:
+            return profile_phrases.named_sizes(self.shapes[0].sizes)
+        estimate = self.loop.estimate if self.loop and self.profile else None
+        known = estimate.sizes.items() if estimate else ()
+        return profile_phrases.named_sizes(
+            {name: size.value for name, size in known if size.origin == "profile"}
+        )
+
 
 def render_profile(run: Run, findings: Findings, device: Device) -> str:
     hotspots = _hotspots(run, findings)
@@ -168,7 +179,7 @@ def _hotspot_table(run: Run, hotspots: Sequence[_Hotspot], device: Device) -> It
                 percent(one.share),
                 count(counts.entries) if counts else "",
                 profile_phrases.trips(trips) if trips and has_run else "",
-                profile_phrases.shape_sizes(one.shapes[0]) if one.shapes else "",
+                one.sizes,
                 phrases.verdict(loop) if loop else "",
                 _gain(one),
             ]
@@ -229,8 +240,13 @@ def _dependence_lines(hotspots: Sequence[_Hotspot], findings: Findings) -> Itera
                 yield f"{_shown(file.path, loop.line)}: {reason.message}"
     unseen: dict[str, list[str]] = {}
     for one in hotspots:
-        is_open = one.loop and (one.loop.verdict == "unknown" or one.loop.assumptions)
-        if is_open and one.profile and one.profile.dependences == "none seen on this input":
+        loop = one.loop
+        is_telling = (
+            loop
+            and loop.verdict != "dependent"
+            and (loop.verdict == "unknown" or loop.assumptions or loop.depth == 0)
+        )
+        if is_telling and one.profile and one.profile.dependences == "none seen on this input":
             unseen.setdefault(profile_phrases.no_dependences(one.profile), []).append(one.name)
     for sentence, names in unseen.items():
         yield f"{', '.join(names)}: {sentence}"

@@ -123,6 +123,8 @@ def _other_nests(file: FileFindings) -> Iterator[list[str]]:
 
 def _why_not(loop: Loop) -> str:
     reasons = [reason for reason in loop.reasons if reason.code != "reduction"]
+    if loop.verdict == "unknown" and reasons and loop.profile and loop.profile.dependences:
+        return f"{reasons[0].message}. Dependences: {profile_phrases.no_dependences(loop.profile)}"
     if loop.in_kernel or reasons or not loop.estimate:
         return "it runs on the GPU already" if loop.in_kernel else reasons[0].message if reasons else ""
     estimate = loop.estimate
