@@ -58,7 +58,7 @@ def test_an_unknown_loop_without_conflicts_stays_unproved(project):
     project.write(SCALE.replace("y[i]", "y[(int) x[i]]"))
     project.profile({2: 0.9}, {2: counts(99)})
     listed = row(render_table(findings(project), DEVICE, list_others=True), "scale")
-    assert listed.startswith("a.c:2 scale unknown", listed.index("a.c"))
+    assert "a.c:2 scale unknown" in listed
     assert "none seen on this input. That is no proof" in listed
 
 

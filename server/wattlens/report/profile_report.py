@@ -240,13 +240,10 @@ def _dependence_lines(hotspots: Sequence[_Hotspot], findings: Findings) -> Itera
                 yield f"{_shown(file.path, loop.line)}: {reason.message}"
     unseen: dict[str, list[str]] = {}
     for one in hotspots:
-        loop = one.loop
-        is_telling = (
-            loop
-            and loop.verdict != "dependent"
-            and (loop.verdict == "unknown" or loop.assumptions or loop.depth == 0)
-        )
-        if is_telling and one.profile and one.profile.dependences == "none seen on this input":
+        if one.loop is None or one.loop.verdict == "dependent" or one.profile is None:
+            continue
+        is_telling = one.loop.verdict == "unknown" or one.loop.assumptions or one.loop.depth == 0
+        if is_telling and one.profile.dependences == "none seen on this input":
             unseen.setdefault(profile_phrases.no_dependences(one.profile), []).append(one.name)
     for sentence, names in unseen.items():
         yield f"{', '.join(names)}: {sentence}"
