@@ -229,6 +229,7 @@ def test_a_cut_or_a_changed_byte_anywhere_is_noticed(copy):
 def test_the_harness_refuses_a_bad_file_by_itself(copy, tmp_path):
     built, whole = tmp_path / "built", copy.file.read_bytes()
     assert copy.check(copy.draft("clip"), folder=built).capture.status == "replayed"
+    (built / "trials.txt").write_text((built / "trials.txt").read_text().splitlines()[-1])
 
     def with_number(at, value):
         data = whole[:at] + struct.pack("<q", value) + whole[at + 8 : -8]
