@@ -14,7 +14,7 @@ from wattlens.estimate.device import Device
 from wattlens.estimate.observed import Fit, ObservedNest, fit
 from wattlens.estimate.offloading import Chooser, Offer, Offloading, doubted
 from wattlens.estimate.whole_program import Remainder, remainder
-from wattlens.findings import Cnn, Effort, Estimate, Size
+from wattlens.findings import Cnn, Effort, Estimate, Profile, Size
 from wattlens.ir import nodes as ir
 from wattlens.ir.constants import constant_value
 from wattlens.ir.nodes import Span
@@ -32,6 +32,8 @@ class Figures:
     effort: Effort | None = None
     priced: list[Span] = field(default_factory=list)
     remainder: Remainder | None = None
+    profile: tuple[object, Profile] | None = None
+    """The last one that was worked out with these figures, and what else it rests on."""
 
 
 class Known(NamedTuple):

@@ -92,16 +92,38 @@ class FunctionProfile:
     ) -> Loop:
         if site.span not in self._sightings:
             return loop
-        profile = self._sightings[site.span][0].profile()
-        if run and facts and profile.shapes:
-            profile = replace(profile, shapes=relevant_shapes(run, facts.work, profile.shapes))
-        if not profile.stale:
-            profile = self._with_dependences(profile, site.span)
-            profile = self._with_gain(profile, site.span, figures) if figures else profile
+        # Most keystrokes leave most loops' profiles as they were, and then their figures too.
+        spans = (site.span, *(figures.priced if figures else ()))
+        key = (
+            [
+                (one.comparison.run, one.result, one.is_stale)
+                for span in spans
+                for one in self._sightings.get(span, ())
+            ],
+            self.conflicts.get(site.span),
+            site.span in self._has_harmless,
+        )
+        if figures and figures.profile and figures.profile[0] == key:
+            profile = figures.profile[1]
+        else:
+            profile = self._profile(site.span, run, facts, figures)
+            if figures:
+                figures.profile = key, profile
         nest = next(outer for outer in reversed(self._definition.loops) if not outer.depth and outer <= site)
         # However short one entry is, many of them can be what the program spends its time on.
         is_hot = bool((root := self._fresh(nest.span)) and root.is_hot)
         return replace(loop, profile=profile, tiny=loop.tiny and not is_hot)
+
+    def _profile(
+        self, span: Span, run: LoopRun | None, facts: Facts | None, figures: Figures | None
+    ) -> Profile:
+        profile = self._sightings[span][0].profile()
+        if run and facts and profile.shapes:
+            profile = replace(profile, shapes=relevant_shapes(run, facts.work, profile.shapes))
+        if profile.stale:
+            return profile
+        profile = self._with_dependences(profile, span)
+        return self._with_gain(profile, span, figures) if figures else profile
 
     def _with_dependences(self, profile: Profile, span: Span) -> Profile:
         conflicts = self.conflicts.get(span, ())

@@ -121,11 +121,12 @@ class Observations:
         for comparison in self.comparisons:
             place = self._followed(comparison, _Home(self._unit.expanded, placed)).get((span[0], True))
             if place:
-                unseen = LoopResult(place.line, place.ordinal)
-                result = comparison.run.results(self._path).loop_at.get(place[:2], unseen)
+                result = comparison.run.results(self._path).loop_at.get(place[:2]) or LoopResult(*place[:2])
                 by_program[comparison.run.program_name].append(
                     Sighting(comparison, place, result, comparison.is_stale(place))
                 )
+        if len(self.comparisons) == 1:
+            return next(iter(by_program.values()), [])
         # Sorting is stable, so the newest wins a tie. A program that needs the loop beats one that does not.
         for listed in by_program.values():
             listed.sort(key=lambda one: (one.is_stale, one.is_stale or not one.is_whole, not one.has_run))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from wattlens.findings import Location
 from wattlens.source.items import Item, Stretch, WrittenFile
@@ -36,6 +37,12 @@ class Followed(NamedTuple):
     then: Stretch | None
 
 
+_followed: WeakKeyDictionary[WrittenFile, WeakKeyDictionary[Item, tuple[object, list[Followed | None]]]] = (
+    WeakKeyDictionary()
+)
+"""By a file as it was built and a function as it is now: the last answer, and what else it rests on."""
+
+
 class Comparison:
     def __init__(self, run: StoredRun, path: str, file: WrittenFile) -> None:
         """`file` stands in for what is on disk at `path`."""
@@ -47,6 +54,22 @@ class Comparison:
     def follow(self, path: str, sites: Sequence[Site]) -> list[Followed | None]:
         """`sites` are all those of one declaration, in order."""
         alignment = self._alignment(path, is_backwards=True)
+        now, then = alignment.source, alignment.target
+        whole = now.stretch(sites[0].first, sites[0].first + 1) if sites and now is not then else None
+        if whole is None:
+            return self._follow(alignment, sites)
+        # While one function is edited, the others keep their text, and so their places.
+        start, item = now.placed[whole.index_of_item]
+        relative = tuple((site.first - start, site.last - start, site.is_loop) for site in sites)
+        if item.kind == "type" or max(last for _, last, _ in relative) > item.length:
+            return self._follow(alignment, sites)
+        key = (whole.index_of_item, alignment.counterpart(whole), relative)
+        known = _followed.setdefault(then, WeakKeyDictionary())
+        if item not in known or known[item][0] != key:
+            known[item] = key, self._follow(alignment, sites)
+        return known[item][1]
+
+    def _follow(self, alignment: Alignment, sites: Sequence[Site]) -> list[Followed | None]:
         now, then = alignment.source, alignment.target
         stretches = [now.stretch(site.first, site.last) for site in sites]
         same = stretches if now is then else list(_same_stretches(alignment, sites, stretches))

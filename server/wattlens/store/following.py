@@ -29,9 +29,13 @@ class Alignment:
     def __init__(self, source: WrittenFile, target: WrittenFile) -> None:
         self.source, self.target = source, target
 
+    def counterpart(self, stretch: Stretch) -> int | None:
+        """The index of its function in the other version."""
+        return self._counterparts.get(stretch.index_of_item)
+
     def same(self, stretch: Stretch) -> Stretch | None:
         """The same tokens in the same function. None also where it is unclear which of several copies is meant."""
-        index = self._counterparts.get(stretch.index_of_item)
+        index = self.counterpart(stretch)
         if index is None:
             return None
         mine, theirs = self.source.item_of(stretch).tokens, self.target.placed[index][1].tokens
@@ -41,14 +45,14 @@ class Alignment:
 
     def is_unchanged(self, stretch: Stretch) -> bool:
         """Whether all of its function has the same tokens."""
-        index = self._counterparts.get(stretch.index_of_item)
+        index = self.counterpart(stretch)
         return (
             index is not None and self.source.item_of(stretch).tokens == self.target.placed[index][1].tokens
         )
 
     def start_of_changed(self, stretch: Stretch) -> Stretch | None:
         """Where its first token most likely lies."""
-        index = self._counterparts.get(stretch.index_of_item)
+        index = self.counterpart(stretch)
         if index is None:
             return None
         start = stretch.tokens.start
