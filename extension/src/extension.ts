@@ -27,7 +27,7 @@ export function activate(context: vscode.ExtensionContext): void {
       vscode.commands.registerCommand(command, () => porter.portAtCursor(backend)),
     ),
     ...Object.entries(PROFILE_COMMANDS).map(([command, action]) =>
-      vscode.commands.registerCommand(command, (source?: unknown) => profiler.start(action, source)),
+      vscode.commands.registerCommand(command, () => profiler.start(action)),
     ),
     vscode.commands.registerCommand("wattlens.selectDevice", () => selectDevice(started)),
     vscode.commands.registerCommand("wattlens.restartServer", () => started.restart()),

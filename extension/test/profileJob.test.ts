@@ -90,7 +90,7 @@ test("a profiler that ignores Cancel is killed, with a program in another sessio
 test("the cause of a failed build is the compiler's or the linker's first complaint", () => {
   const compile = "a.c:3:5: error: 'x' undeclared";
   assert.equal(
-    firstError(`cc -Werror -c error.c\nerror.c: In function 'f':\n${compile}\nmake: *** Error 1`),
+    firstError(`cc -Werror -c error.c\nerror.c: In function 'f':\n/my work/${compile}\nmake: *** Error 1`),
     compile,
   );
   const link = "a.c:(.text+0x5): undefined reference to `f'";

@@ -5,13 +5,11 @@ import { execFile } from "node:child_process";
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual, promisify } from "node:util";
 
-import { findProgram, ROOT, skip, Workbench } from "./workbench";
+import { findProgram, ROOT, skip, until, Workbench } from "./workbench";
 
 const FILE = "image_filter.c";
-const PATIENCE_MS = 60_000;
 const withoutNvcc = process.env.CI !== "true" && !findProgram(["nvcc"]) && "nvcc is not on PATH";
 
 test("porting", { skip }, async (t) => {
@@ -24,16 +22,14 @@ test("porting", { skip }, async (t) => {
     vscode.goToLine((await read(FILE)).split("\n").findIndex((line) => line.includes(text)) + 1);
   const before = await readdir(folder);
   const newFiles = async () => (await readdir(folder)).filter((name) => !before.includes(name)).sort();
-  const picture = (name: string) =>
-    page.screenshot({ path: path.join(ROOT, `build/screenshots/${name}.png`) });
   await vscode.command("View: Toggle Primary Side Bar Visibility");
 
   await t.test("the lens opens a preview, and discarding that changes nothing", async () => {
     await vscode.lens(/^Port to CUDA$/).waitFor();
-    await picture("port-lens");
+    await vscode.picture("port-lens");
     await vscode.lens(/^Port to CUDA$/).click();
     await vscode.previewed(/_cuda\.cu/).waitFor();
-    await picture("port-preview");
+    await vscode.picture("port-preview");
     await vscode.button(/^Discard$/).click();
     await vscode.previewed(/_cuda\.cu/).waitFor({ state: "hidden" });
     assert.deepEqual(await newFiles(), []);
@@ -48,7 +44,7 @@ test("porting", { skip }, async (t) => {
     await vscode.lens(/^Ported to CUDA in \w+_cuda\.cu · effort [\d.]+×, \d+ lines$/).waitFor();
     assert.equal((await newFiles()).length, 3);
     assert.match(await read(FILE), /_cuda\(/);
-    await picture("port-applied");
+    await vscode.picture("port-applied");
   });
 
   await t.test("the files build", { skip: withoutNvcc }, async () => {
@@ -62,7 +58,7 @@ test("porting", { skip }, async (t) => {
   await t.test("the hover sets the port's size beside the prediction", async () => {
     await vscode.lens(/^Ported to CUDA/).click();
     await vscode.hover(/Counted.*\d lines.*×.*Predicted.*~\d+ lines.*×/s).waitFor();
-    await picture("port-hover");
+    await vscode.picture("port-hover");
   });
 
   await t.test("one undo takes everything back, even after a look at the kernel", async () => {
@@ -135,11 +131,3 @@ test("porting", { skip }, async (t) => {
       .hover();
   });
 });
-
-async function until(holds: () => Promise<boolean>): Promise<void> {
-  const deadline = Date.now() + PATIENCE_MS;
-  while (!(await holds())) {
-    assert.ok(Date.now() < deadline, `It never came true: ${holds.toString()}`);
-    await sleep(100);
-  }
-}

@@ -1,5 +1,6 @@
 // Real VS Code (code-server) with the VSIX installed, driven in Chromium.
 
+import assert from "node:assert/strict";
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
@@ -8,11 +9,13 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import type { TestContext } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { chromium, type Locator, type Page } from "playwright-core";
 
 export const ROOT = path.resolve(import.meta.dirname, "../..");
 
+const PATIENCE_MS = 60_000;
 const CODE_SERVER = findProgram(["code-server"], path.join(ROOT, ".tools/code-server/bin"));
 const CHROMIUM = findProgram(["chromium", "chromium-browser", "google-chrome"]);
 const CLEAN_WINDOW = {
@@ -21,6 +24,7 @@ const CLEAN_WINDOW = {
   "editor.stickyScroll.enabled": false,
   "extensions.ignoreRecommendations": true,
   "files.autoSave": "off",
+  "security.workspace.trust.startupPrompt": "never",
   "window.commandCenter": false,
   "window.title": "${activeEditorShort}",
   "workbench.colorTheme": "Default Dark Modern",
@@ -49,6 +53,8 @@ export interface Setup {
   settings?: Record<string, unknown>;
   /** PATH as VS Code sees it. */
   searchPath?: string;
+  /** Opens the folder in Restricted Mode. */
+  untrusted?: boolean;
 }
 
 export class Workbench {
@@ -69,8 +75,10 @@ export class Workbench {
     });
 
     await cp(path.join(ROOT, "examples"), folder, { recursive: true });
-    for (const [name, text] of Object.entries(setup.files ?? {}))
+    for (const [name, text] of Object.entries(setup.files ?? {})) {
+      await mkdir(path.dirname(path.join(folder, name)), { recursive: true });
       await writeFile(path.join(folder, name), text);
+    }
     await writeSettings(path.join(userData, "User"), CLEAN_WINDOW);
     // A remote window reads machine-scoped settings, such as wattlens.serverPath, only from here.
     await writeSettings(path.join(userData, "Machine"), setup.settings ?? {});
@@ -84,7 +92,7 @@ export class Workbench {
     });
     cleanUps.push(() => browser.close());
     const page = await browser.newPage({ viewport: { width: 1360, height: 900 }, colorScheme: "dark" });
-    page.setDefaultTimeout(60_000);
+    page.setDefaultTimeout(PATIENCE_MS);
     // The last picture of each test is the first thing to look at when it fails.
     const picture = path.join(ROOT, "build/screenshots", `${t.name.replace(/\W+/g, "-")}.png`);
     cleanUps.push(() => page.screenshot({ path: picture }).catch(() => undefined));
@@ -134,6 +142,10 @@ export class Workbench {
     return this.showing(".monaco-button", text);
   }
 
+  async picture(name: string): Promise<void> {
+    await this.page.screenshot({ path: path.join(ROOT, `build/screenshots/${name}.png`) });
+  }
+
   /** Chooses from the open quick pick. */
   async pick(label: string, typed = label): Promise<void> {
     await this.page.locator(".quick-input-box input").fill(typed);
@@ -170,6 +182,14 @@ export class Workbench {
   }
 }
 
+export async function until(holds: () => Promise<boolean> | boolean): Promise<void> {
+  const deadline = Date.now() + PATIENCE_MS;
+  while (!(await holds())) {
+    assert.ok(Date.now() < deadline, `It never came true: ${holds.toString()}`);
+    await sleep(100);
+  }
+}
+
 async function writeSettings(folder: string, settings: object): Promise<void> {
   await mkdir(folder, { recursive: true });
   await writeFile(path.join(folder, "settings.json"), JSON.stringify(settings));
@@ -189,7 +209,8 @@ async function startCodeServer(program: string, scratch: string, userData: strin
   const env = { ...process.env, EXTENSIONS_GALLERY: "{}", VSCODE_CLI: "1", XDG_DATA_HOME: scratch };
   const vsix = path.join(ROOT, "dist/wattlens.vsix");
   await promisify(execFile)(command, [...args, "--install-extension", vsix], { env });
-  const off = ["telemetry", "update-check", "proxy", "getting-started-override", "workspace-trust"];
+  const off = ["telemetry", "update-check", "proxy", "getting-started-override"];
+  if (!setup.untrusted) off.push("workspace-trust");
   return spawn(
     command,
     [...args, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...off.map((name) => `--disable-${name}`)],

@@ -128,9 +128,11 @@ function text(value: unknown): string {
 
 /** The line of a build's log that names the cause. The linker's own summary comes after that. */
 export function firstError(log: string): string | undefined {
-  return log
+  const cause = log
     .split("\n")
     .find((line) =>
       /\berror(?: at .*)?:|undefined reference|multiple definition|cannot find|\*\*\*/i.test(line),
     );
+  // The folders would take two lines of a notification.
+  return cause?.replace(/^\/[^:]*\//, "");
 }

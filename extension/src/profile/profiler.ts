@@ -12,6 +12,7 @@ import { type Result, runJob } from "./job";
 import { listLoops, loopAt } from "./loops";
 import type { Place } from "./project";
 import { nameOf, profileArguments, type Recipe, type Settings, sourceOptions } from "./recipe";
+import { ReportView } from "./report";
 import { explainResult, refuseUntrusted, SHOW_OUTPUT } from "./results";
 
 export type Action = "profile" | "choose" | "capture";
@@ -33,6 +34,7 @@ type Progress = vscode.Progress<{ message?: string; increment?: number }>;
 
 export class Profiler {
   private readonly chooser: Chooser;
+  private readonly report = new ReportView();
   private channel: vscode.OutputChannel | undefined;
   private running: { cancel: AbortController; ended: PromiseLike<unknown> } | undefined;
 
@@ -48,16 +50,16 @@ export class Profiler {
     this.running?.cancel.abort();
     await this.running?.ended;
     this.channel?.dispose();
+    this.report.dispose();
   }
 
-  /** `source` is the URI that a lens gives; without one, the active file is meant. */
-  async start(action: Action, source?: unknown): Promise<void> {
+  async start(action: Action): Promise<void> {
     if (!vscode.workspace.isTrusted) {
       void refuseUntrusted();
       return;
     }
     if (this.refusesSecond()) return;
-    const task = await this.prepare(action, source);
+    const task = await this.prepare(action);
     // The questions take time, in which a lens may have started another.
     if (!task || this.refusesSecond()) return;
 
@@ -77,16 +79,21 @@ export class Profiler {
     this.running = { cancel, ended };
     const result = await ended;
     this.running = undefined;
-    void explainResult(result, this.output(), task.cursor ? undefined : () => this.start("choose", source));
+    void explainResult(
+      result,
+      this.output(),
+      this.report,
+      task.cursor ? undefined : () => this.start("choose"),
+    );
   }
 
-  private async prepare(action: Action, source: unknown): Promise<Task | undefined> {
+  private async prepare(action: Action): Promise<Task | undefined> {
     const editor = fileEditor();
-    if (editor?.document.isUntitled && typeof source !== "string") {
+    if (editor?.document.isUntitled) {
       refuse("Save this file first, so that wattlens can build it.");
       return undefined;
     }
-    const uri = typeof source === "string" ? vscode.Uri.parse(source) : editor?.document.uri;
+    const uri = editor?.document.uri;
     const place = placeOf(uri);
     if (!place || (action === "capture" && !editor)) {
       refuse(
@@ -114,13 +121,14 @@ export class Profiler {
   private async run(task: Task, progress: Progress, signal: AbortSignal): Promise<Result> {
     const output = this.output();
     output.clear();
+    output.show(true);
     progress.report({ message: "Starting" });
     const program = await this.server.program(signal);
     if (!program) throw new Error("it is not set up. Run “wattlens: Restart Server” to see why");
     const { folder } = task.recipe;
     const capture = await loopToCapture(task, program, signal);
     const args = profileArguments(task.recipe, task.settings, capture);
-    output.appendLine(`In ${folder}: wattlens ${join(args.filter((word) => word !== "--progress=json"))}\n`);
+    output.appendLine(`In ${folder}: wattlens ${join(args.filter((word) => word !== "--progress=json"))}`);
     let shown = 0;
     const listener = {
       progress: (message: string, fraction: number | undefined) => {

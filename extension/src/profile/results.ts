@@ -4,12 +4,14 @@ import * as vscode from "vscode";
 
 import { plainText } from "../plainText";
 import { firstError, type Result } from "./job";
+import type { ReportView } from "./report";
 
 export const SHOW_OUTPUT = "Show Output";
 
 export async function explainResult(
   result: Result,
   output: vscode.OutputChannel,
+  report: ReportView,
   chooseAgain: (() => Promise<void>) | undefined,
 ): Promise<void> {
   const { showErrorMessage, showInformationMessage, showWarningMessage } = vscode.window;
@@ -17,7 +19,6 @@ export async function explainResult(
     output.appendLine("\nCancelled.");
   } else if (result.kind === "error") {
     output.appendLine(`\n${result.report}${result.log}\nwattlens: ${result.message}`);
-    if (result.log) output.show(true);
     const message = plainText(sentences(`wattlens: ${result.message}`, firstError(result.log)));
     const choice = await showErrorMessage(
       message,
@@ -28,6 +29,7 @@ export async function explainResult(
     else if (choice) await chooseAgain?.();
   } else {
     output.append(`\n${result.report}`);
+    report.replace(result.report);
     const reasons = result.partial.join("; ");
     const choice = await (reasons
       ? showWarningMessage(
@@ -35,7 +37,7 @@ export async function explainResult(
           "Show Report",
         )
       : showInformationMessage(plainText(result.message), "Show Report"));
-    if (choice) output.show(true);
+    if (choice) await report.show();
   }
 }
 
