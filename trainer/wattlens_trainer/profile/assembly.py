@@ -36,7 +36,7 @@ def assemble(
     reasons = [*hotspots.partial, *(_second_run_faults(hotspots, counted) if counted else ()), *partial]
     reasons += [f"{os.path.basename(path)} changed after the build" for path in sorted(changed)]
     if is_short and by_operations is None:
-        reasons.append(f"it was too short for its shares to mean much ({hotspots.samples} samples)")
+        reasons.append("it was too short for its shares to mean much")
     shares = by_operations.shares if by_operations else hotspots.shares
     counts, branches = (counted.counts, counted.branches) if counted else ({}, {})
     return Run(

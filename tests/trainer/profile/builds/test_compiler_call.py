@@ -18,7 +18,7 @@ def call(line):
         ("gcc -x c++ -c a.c", "", "cpp"),
         (
             "clang -Xclang -include-pch -Xclang h.pch -Xclang -include -Xclang h a.c",
-            "-Xclang -include -Xclang h",
+            "-include h",
             "c",
         ),
     ],

@@ -168,10 +168,10 @@ def expanded(words: Iterable[str], folder: Path, depth: int = 0) -> Iterator[str
 
 
 def _without_precompiled(flags: tuple[str, ...]) -> tuple[str, ...]:
-    """Clang leaves a precompiled header out of the preprocessed text. CMake includes its source as well."""
-    for index in range(len(flags)):
-        if flags[index : index + 3] == ("-Xclang", "-include-pch", "-Xclang"):
-            return flags[:index] + flags[index + 4 :]
+    """CMake gives Clang a precompiled header and its source through -Xclang. A plain -include does as well."""
+    for index in range(len(flags) - 7):
+        if flags[index : index + 7 : 2] == ("-Xclang",) * 4 and flags[index + 1] == "-include-pch":
+            return (*flags[:index], flags[index + 5], *flags[index + 7 :])
     return flags
 
 
