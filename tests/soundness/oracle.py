@@ -40,6 +40,7 @@ class Observation:
 class Oracle:
     def __init__(self, compiler, folder):
         self._compiler, self._folder = compiler, folder
+        self.library, self.header = folder / "liboracle.so", folder / "hooks.h"
         shutil.copy(_RUNTIME / "hooks.h", folder)
         self._run(compiler, *_ORACLE_FLAGS, _RUNTIME / "oracle.cpp", "-o", "liboracle.so")
         self._run(compiler, *_NEST_FLAGS, "-x", "c++-header", "hooks.h")

@@ -44,9 +44,9 @@ Kind = Literal["variable", "function", "typedef", "struct", "enum", "enumerator"
 
 
 @cache
-def _parser(language: Language) -> tree_sitter.Parser:
+def _grammar(language: Language) -> tree_sitter.Language:
     grammar = import_module(f"tree_sitter_{'c' if language == 'opencl' else language}")
-    return tree_sitter.Parser(tree_sitter.Language(grammar.language()))
+    return tree_sitter.Language(grammar.language())
 
 
 def parse(text: str, language: Language) -> Node:
@@ -54,7 +54,8 @@ def parse(text: str, language: Language) -> Node:
     text = text if text.isascii() else _NOT_ASCII.sub("x", text)
     if "new" in text:
         text = _NEW_POINTERS.sub(lambda match: match[0].replace("*", " "), text)
-    return _parser(language).parse(text.encode()).root_node
+    # A parser is cheap to make, and threads cannot share one.
+    return tree_sitter.Parser(_grammar(language)).parse(text.encode()).root_node
 
 
 @dataclass(eq=False)

@@ -71,7 +71,8 @@ using Bytes = std::map<size_t, char>;
 enum { SETUP, RECORDING, REPLAYING, JUDGING } phase;
 int nest_number;
 Inputs inputs;
-std::mt19937 chance;
+// Apart, so that a nest gets the same inputs whether or not its loops are judged.
+std::mt19937 chance, shuffling;
 int sizes[2];
 size_t arena_used, cell_count, position;
 int* shared_block;
@@ -332,7 +333,7 @@ bool commutes(const Execution& loop, const Cells& conflicting) {
                 return false;
         }
         if (shared != after) return false;
-        std::shuffle(order.begin(), order.end(), chance);
+        std::shuffle(order.begin(), order.end(), shuffling);
     }
     return true;
 }
@@ -376,7 +377,7 @@ extern "C" {
 void run_nest(int number, void (*drive)()) {
     catch_crashes();
     nest_number = number;
-    chance.seed(number);
+    chance.seed(number), shuffling.seed(number);
     for (Inputs kind : RUNS) {
         inputs = kind, phase = SETUP, shared_block = nullptr, arena_used = cell_count = 0;
         objects.clear(), visible.clear(), events.clear(), saved.clear(), moments.clear(), finished.clear();

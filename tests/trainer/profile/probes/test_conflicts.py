@@ -6,6 +6,7 @@ PRELUDE = r"""
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 typedef struct { float x, y, z; } point;
 static int calls, flag, last, g, twice[64], order[64];
 static float scratch[8], total, best;
@@ -53,6 +54,11 @@ CASES = {
     "points[0] = points[1 + i]; points[0].y = points[0].y * 2 + 1;": "",
     'a[i + 1] = a[i]; printf("%s", "");': "flow",
     "elsewhere(a + i);": "flow",
+    "memcpy(a + 2 * i, b + 2 * i, 8);": "",
+    "memcpy(a + i + 1, same + i, sizeof *a);": "flow",
+    "memset(a + i, 0, 100);": "output",
+    "a[i + 1] = a[i] + getpid();": "flow",
+    'sscanf("1", "%f", scratch); scratch[0] = scratch[0] * 2 + b[i];': "",
 }
 
 
@@ -81,7 +87,7 @@ def test_conflicts_are_found_and_scratch_is_none(probe, compiler):
     unwatched = [
         body.split("(")[0] for number, body in enumerate(CASES) if probed[number].has_unwatched_calls
     ]
-    assert unwatched == ["memset", "float *t = "]
+    assert unwatched == ["float *t = ", "a[i + 1] = a[i] + getpid", "sscanf"]
 
 
 def test_a_conflict_names_both_lines_and_belongs_to_the_loop_that_carries_it(probe):

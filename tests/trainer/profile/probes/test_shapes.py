@@ -32,6 +32,9 @@ int main(void) {
     image im = {6, 4, out, NULL};
     clear(&im, 3);
     drain(5);
+    int length = columns * 2;
+    for (int round = 0; round < 3; round++) /* @caller */
+        scale(length, round, out + 9000);
     for (int i = 0; i < 1000000; i++)
         rare(2);
     for (int i = 0; i < 2; i++)
@@ -46,10 +49,10 @@ def probed(probe):
 
 
 def test_shapes_are_weighted_by_work_and_not_by_entries(probed):
-    heavy, light = probed["scale"].shapes
+    heavy, light, _ = probed["scale"].shapes
     assert (heavy.sizes, heavy.entries) == ({"n": 9000, "row": 7}, 1)
     assert (light.sizes, light.entries) == ({"n": 10}, 100)
-    assert heavy.share == pytest.approx(0.9, abs=0.01)
+    assert heavy.share == pytest.approx(0.89, abs=0.01)
     assert (probed["scale"].least_trips, probed["scale"].most_trips) == (10, 9000)
 
 
@@ -67,3 +70,7 @@ def test_a_rare_long_entry_is_not_lost_among_brief_ones(probed):
     assert (loop.shapes[0].sizes, loop.shapes[0].entries) == ({"n": 4_000_000}, 2)
     assert loop.shapes[0].share == pytest.approx(0.77, abs=0.05)
     assert loop.features.memory_ops == pytest.approx(20_000_000, rel=0.05)
+
+
+def test_what_a_nest_passes_to_its_callees_is_a_size(probed):
+    assert probed["caller"].shapes[0].sizes == {"length": 24, "columns": 12}

@@ -14,7 +14,7 @@ from wattlens_trainer.profile.probes.sites import Sites
 
 _LOOP_FIELDS = """entries iterations least_trips most_trips sample_weight has_unwatched_calls
     all_control groups divergent_groups integer single wide division memory control chain
-    blocks words watched_blocks watched_words watched_accesses traced zero_stride same_page""".split()
+    blocks words watched_blocks watched_words watched_accesses traced zero_stride same_page"""
 _SCALED = ("integer", "single", "wide", "division", "memory", "control", "chain", "blocks", "words")
 _FAULTS = (
     "it called exit inside a loop",
@@ -74,7 +74,9 @@ class Readings:
                 )
             elif word == "loop":
                 site = unit.loops[int(rest[0])]
-                _add(self._loops[site.place], dict(zip(_LOOP_FIELDS, map(int, rest[1:]), strict=True)))
+                _add(
+                    self._loops[site.place], dict(zip(_LOOP_FIELDS.split(), map(int, rest[1:]), strict=True))
+                )
             elif word == "shape":
                 _add_shape(self._loops[site.place], list(map(int, rest)), site.size_names)
             elif word == "conflict":

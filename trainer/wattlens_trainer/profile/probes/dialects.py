@@ -25,6 +25,10 @@ class Dialect(ABC):
         """A constant expression."""
 
     @abstractmethod
+    def is_number(self, expression: str) -> str:
+        """A constant expression."""
+
+    @abstractmethod
     def used(self, place: str, code: int, only_pointer: bool = False) -> str:
         """The same place, with its access traced first."""
 
@@ -38,6 +42,10 @@ class Dialect(ABC):
 
 
 class C(Dialect):
+    def is_number(self, expression: str) -> str:
+        integer, real = (f"__builtin_classify_type({sample})" for sample in ("0", "0.0"))
+        return f"(1 << __builtin_classify_type({expression}) & (1 << {integer} | 1 << {real}))"
+
     def kind(self, expression: str) -> str:
         reals = f"float: {SINGLE}, _Complex float: {SINGLE}, " + "".join(
             f"{name}: {WIDE}, " for name in ("double", "long double", "_Complex double")
@@ -66,6 +74,9 @@ class C(Dialect):
 
 
 class Cpp(Dialect):
+    def is_number(self, expression: str) -> str:
+        return f"wattlens_type<decltype(({expression}))>::is_number"
+
     def kind(self, expression: str) -> str:
         return f"int(wattlens_type<decltype(({expression}))>::kind)"
 

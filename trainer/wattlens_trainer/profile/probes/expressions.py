@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,7 @@ from wattlens_trainer.profile.probes import dialects
 from wattlens_trainer.profile.probes.callees import Callee, callee_of
 from wattlens_trainer.profile.probes.context import Context, MisreadError
 from wattlens_trainer.profile.probes.dialects import BY_NAME, DONE, HANDS_OVER, READS, UNSEEN_WRITES, WRITES
-from wattlens_trainer.profile.probes.known_names import Local, last_word
+from wattlens_trainer.profile.probes.known_names import Local
 from wattlens_trainer.profile.probes.syntax import operator_of, part, unwrapped
 from wattlens_trainer.profile.probes.tally import Kind, Straight, Tally
 from wattlens_trainer.profile.probes.updates import SETS_A_CONSTANT, Update, update_in
@@ -29,6 +29,7 @@ Use = Literal[
 
 _COMPARISONS = frozenset({"<", ">", "<=", ">=", "==", "!="})
 _LITERALS = frozenset({"number_literal", "char_literal", "true", "false", "null", "sizeof_expression"})
+_PLACES = frozenset({"subscript_expression", "pointer_expression", "field_expression"})
 _CONTAINERS = frozenset(
     {
         "extension_expression",
@@ -39,12 +40,14 @@ _CONTAINERS = frozenset(
         "compound_literal_expression",
     }
 )
+# Before a call in which the program may end, or wait until it is ended.
+_FLUSH = f"wattlens_flush(&{DONE})"
 _BEFORE_A_CALL = {
-    "writes": UNSEEN_WRITES,
-    "reads": "wattlens_unseen_reads()",
-    "jumps": f"wattlens_flush(&{DONE}), wattlens_jumps_away()",
-    "ends": f"wattlens_flush(&{DONE}), wattlens_finish()",
-    "exits": f"wattlens_flush(&{DONE})",
+    "changes": UNSEEN_WRITES,
+    "reads": f"{_FLUSH}, wattlens_unseen_reads()",
+    "jumps": f"{_FLUSH}, wattlens_jumps_away()",
+    "ends": f"{_FLUSH}, wattlens_finish()",
+    "exits": _FLUSH,
 }
 
 
@@ -134,10 +137,12 @@ class Expressions:
                 return self._around(node, [(one, inner) for one in node.named_children])
         return Value(syntax.text(node), is_constant=node.type in _LITERALS)
 
-    def _around(self, node: Node, operands: list[tuple[Node, Use]]) -> Value:
+    def _around(
+        self, node: Node, operands: list[tuple[Node, Use]], changes: Iterable[tuple[Node, str]] = ()
+    ) -> Value:
         values = [(operand, self._rewrite(operand, use)) for operand, use in operands]
         return Value(
-            self._syntax.text(node, [(operand, value.text) for operand, value in values]),
+            self._syntax.text(node, [*changes, *((operand, value.text) for operand, value in values)]),
             max((value.ready for _, value in values), default=0),
             all(value.is_constant for _, value in values),
         )
@@ -217,22 +222,45 @@ class Expressions:
         # In C++ it may return a reference, as `image.at(y, x)` does.
         if self._syntax.is_cpp and use in ("read", "argument") and callee.role in ("harmless", "user"):
             text = self._dialect.used(text, self._code(node, READS if use == "read" else HANDS_OVER))
-        if callee.role == "user":
-            return Value(f"({self._context.sites.callee_check(callee.name)}, {text})", value.ready)
         before = _BEFORE_A_CALL.get(callee.role)
+        if callee.role == "user":
+            before = self._context.sites.callee_check(callee.name, self._takes_memory(node, callee))
+        elif callee.role == "writes":
+            before = f"{_FLUSH}, wattlens_unseen_call({self._takes_memory(node, callee)})"
         return Value(f"({before}, {text})" if before else text, value.ready)
 
-    def _bare_call(self, node: Node, callee: Callee) -> Value:
-        names, function = self._context.names, unwrapped(part(node, "function"))
-        takes_values = (
+    def _takes_memory(self, call: Node, callee: Callee) -> str:
+        """A constant expression."""
+        arguments = [unwrapped(one) for one in part(call, "arguments").named_children]
+        may_be_references = not self._takes_values(callee) and any(one.type in _PLACES for one in arguments)
+        is_method = unwrapped(part(call, "function")).type == "field_expression"
+        texts = list(map(self._syntax.plain, arguments))
+        if may_be_references or is_method or any("{" in text or "..." in text for text in texts):
+            return "1"
+        return f"!({' && '.join(map(self._dialect.is_number, texts)) or 1})"
+
+    def _takes_values(self, callee: Callee) -> bool:
+        names = self._context.names
+        return (
             not self._syntax.is_cpp
-            or callee.role in ("arithmetic", "reads")
+            or callee.role in ("arithmetic", "reads", "copies", "fills")
             or (callee.name in names.functions and callee.name not in names.may_change_arguments)
-            or (
-                callee.role == "conversion"
-                and last_word(self._syntax.plain(function)) not in ("move", "forward")
-            )
+            or (callee.role == "conversion" and callee.name not in ("move", "forward"))
         )
+
+    def _block_probe(self, call: Node, role: str) -> list[tuple[Node, str]]:
+        """Turns a call of `memcpy` or `memset` into one of a probe that does the same."""
+        arguments = part(call, "arguments")
+        to, source, *_ = arguments.named_children
+        codes = [self._code(source, READS)] if role == "copies" else []
+        given = ", ".join(
+            (f"&{DONE}", self._dialect.unit, *(f"{code}u" for code in (*codes, self._code(to, WRITES))))
+        )
+        name = "wattlens_copy" if role == "copies" else "wattlens_fill"
+        return [(part(call, "function"), name), (arguments.children[0], f"({given}, ")]
+
+    def _bare_call(self, node: Node, callee: Callee) -> Value:
+        function, takes_values = unwrapped(part(node, "function")), self._takes_values(callee)
         arguments = part(node, "arguments").named_children
         operands: list[tuple[Node, Use]] = [
             (one, "read" if takes_values else "argument") for one in arguments
@@ -243,7 +271,9 @@ class Expressions:
             )
         elif function.type in ("lambda_expression", "template_function"):
             operands.append((function, "address"))
-        return self._around(node, operands)._replace(is_constant=False)
+        is_block = callee.role in ("copies", "fills") and len(arguments) == 3
+        changes = self._block_probe(node, callee.role) if is_block else []
+        return self._around(node, operands, changes)._replace(is_constant=False)
 
     def _place(self, node: Node) -> tuple[Value, int | None]:
         """With probes for what leads to it; and its flags, or None if it is not watched."""

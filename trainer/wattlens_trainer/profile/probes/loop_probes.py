@@ -63,7 +63,8 @@ class LoopProbes:
     def opening(self, own: Mapping[str, Local], outer: Mapping[str, Local]) -> str:
         """`own` holds the function's variables in scope, and `outer` those that a lambda sees around it."""
         context, state, entry = self._context, self._state, f"wattlens_entry{self._number}"
-        lines, sizes = [], "0, 0"
+        lines: list[str] = []
+        sizes = "0, 0"
         if self._sizes.is_nest(self._loop) and self._sizes.names:
             lines += self._size_reads(own, outer)
             known, bounding = self._sizes.masks(self._loop)

@@ -167,7 +167,7 @@ def _most_probes(syntax: Syntax, errors_of: Callable[[Rewritten], str | None]) -
 def _refused_lines(errors: str, paths: Mapping[str, str | None]) -> set[Place]:
     """An error inside a probe's template or a library's is put down to the user's line that is named next to it."""
     messages = [(paths.get(name), int(line), text) for name, line, text in _MESSAGE.findall(errors)]
-    refused = set()
+    refused: set[Place] = set()
     for at, (_, _, text) in enumerate(messages):
         if text.startswith(("error", "sorry", "internal compiler error")):
             # GCC names the template's user before the error, and clang after it.

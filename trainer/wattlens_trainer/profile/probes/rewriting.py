@@ -70,10 +70,11 @@ class Rewriter:
         if has_word(function, "constexpr", "consteval"):
             return syntax.text(function)
         text = syntax.text(function, [(body, Statements(context, function, {}).body())])
-        head = syntax.source.own[function.start_byte : body.start_byte]
+        previous_end = max(syntax.source.own.rfind(mark, 0, function.start_byte) for mark in ";{}")
+        head = syntax.source.own[previous_end + 1 : body.start_byte]
         # A frame of its own tells the memory that outlives its loops from the memory that does not.
         is_kept_apart = any(map(is_loop, walk(body))) and not re.search(
-            r"always_inline|^\[\[|^extern\s*\"", head
+            r"always_inline|\[\[|extern\s*\"", head
         )
         return f"__attribute__((noinline)) {text}" if is_kept_apart else text
 

@@ -45,12 +45,13 @@ class Sites:
         self.branches.append(place)
         return f"wattlens_branches_{self.key} + {2 * len(self.branches) - 2}"
 
-    def callee_check(self, name: str) -> str:
+    def callee_check(self, name: str, takes_memory: str) -> str:
         """Tells the runtime if no file of the program defines this function with probes."""
         if name not in self.called:
             self.called.append(name)
         number = self.called.index(name)
-        return f"(wattlens_callees_{self.key}[{number}] == 1 ? (void)0 : wattlens_look_up(&{self.unit}, {number}))"
+        look_up = f"wattlens_look_up(&{self.unit}, {number}, {takes_memory})"
+        return f"(wattlens_callees_{self.key}[{number}] == 1 ? (void)0 : {look_up})"
 
     def tables(self) -> str:
         """Weak, not static: C forbids an inline function to name a static, and a file may be linked twice."""

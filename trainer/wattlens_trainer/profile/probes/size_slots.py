@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
@@ -28,20 +28,32 @@ class SizeSlots:
     """By slot."""
     chains: dict[int, str] = field(default_factory=dict)
     """Slots by node id. A chain may hold a null pointer, so it is read only where the program reads it."""
-    _bounds: dict[int, dict[str, Node]] = field(default_factory=dict)
+    _sizes: dict[int, dict[str, Node]] = field(default_factory=dict)
+    _bounding: dict[int, set[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        sources = list(self._sources())
-        for nest in _nests(self.body):
-            found = self._bounds[nest.id] = {}
-            for node in self._bounding(nest, sources):
-                name = self._name(node)
-                if self.slot(name) is not None:
-                    found[name] = node
-                    if not self.syntax.name(node):
-                        self.chains[node.id] = f"{ARRAY}[{self.slot(name)}]"
-        for name in self.parameters if self._bounds else ():
+        sources, nests = list(self._sources()), list(_nests(self.body))
+        for nest in nests:
+            loops = (node for node in walk(nest) if node.type in LOOP_NODES)
+            headers = [one for loop in loops for one in loop.named_children if one != part(loop, "body")]
+            self._add(nest, self._reached(nest, headers, sources))
+            self._bounding[nest.id] = set(self._sizes[nest.id])
+        for name in self.parameters if nests else ():
             self.slot(name)
+        # These may bound the loops of a callee.
+        for nest in nests:
+            calls = (part(node, "arguments") for node in walk(nest) if node.type == "call_expression")
+            arguments = [one for listed in calls for one in listed.named_children if self.syntax.name(one)]
+            self._add(nest, self._reached(nest, arguments, sources))
+
+    def _add(self, nest: Node, sizes: Iterator[Node]) -> None:
+        found = self._sizes.setdefault(nest.id, {})
+        for node in sizes:
+            name = self._name(node)
+            if self.slot(name) is not None:
+                found[name] = node
+                if not self.syntax.name(node):
+                    self.chains[node.id] = f"{ARRAY}[{self.slot(name)}]"
 
     def slot(self, name: str) -> int | None:
         if name not in self.names and len(self.names) < MOST_SIZES:
@@ -49,19 +61,20 @@ class SizeSlots:
         return self.names.index(name) if name in self.names else None
 
     def is_nest(self, loop: Node) -> bool:
-        return loop.id in self._bounds
+        return loop.id in self._sizes
 
     def variables_of(self, nest: Node) -> list[str]:
         """Those to read when it starts. Parameters are read when the function does."""
-        bounds = self._bounds[nest.id].items()
+        bounds = self._sizes[nest.id].items()
         return [name for name, node in bounds if self.syntax.name(node) and name not in self.parameters]
 
     def masks(self, nest: Node) -> tuple[int, int]:
         """The slots that belong to it, and those of them that decide how often its loops run."""
-        telling = sum(1 << self.names.index(name) for name in self._bounds[nest.id])
-        return telling | sum(
-            1 << at for at, name in enumerate(self.names) if name in self.parameters
-        ), telling
+
+        def mask(names: Collection[str]) -> int:
+            return sum(1 << slot for slot, name in enumerate(self.names) if name in names)
+
+        return mask({*self._sizes[nest.id], *self.parameters}), mask(self._bounding[nest.id])
 
     def _name(self, node: Node) -> str:
         return canonical(self.syntax.plain(node)).replace("(*", "").replace(").", ".")
@@ -75,13 +88,11 @@ class SizeSlots:
             elif node.type == "init_declarator" and (declared := declared_name(node)[0]):
                 yield self.syntax.plain(declared), part(node, "value")
 
-    def _bounding(self, nest: Node, sources: list[tuple[str, Node]]) -> Iterator[Node]:
-        """What its loops' headers use, directly or through variables, and what stays the same while it runs."""
+    def _reached(self, nest: Node, pending: list[Node], sources: list[tuple[str, Node]]) -> Iterator[Node]:
+        """What these nodes use, directly or through variables, and what stays the same while the nest runs."""
         syntax = self.syntax
         changed = {self._name(target) for target in map(target_of, walk(nest)) if target}
         changed |= {syntax.plain(name) for _, _, name in declarations_in(nest)}
-        loops = (node for node in walk(nest) if node.type in LOOP_NODES)
-        pending = [one for loop in loops for one in loop.named_children if one != part(loop, "body")]
         followed: set[str] = set()
         while pending:
             for node in self._candidates(pending.pop()):

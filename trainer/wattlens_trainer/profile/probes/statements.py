@@ -145,7 +145,9 @@ class Statements:
         for declarator in node.children_by_field_name("declarator"):
             local, name = local_of(node, declarator), declared_name(declarator)[0]
             value = declarator.child_by_field_name("value") or node.child_by_field_name("value")
-            local = local._replace(is_const=value is not None and self._must_stay_constant(node, local, value))
+            local = local._replace(
+                is_const=value is not None and self._must_stay_constant(node, local, value)
+            )
             for one in walk(name) if name else ():
                 if one.type == "identifier":
                     self._expressions.local[self._syntax.plain(one)] = local
@@ -179,7 +181,10 @@ class Statements:
             self._syntax.is_cpp
             and declared.is_const
             and not any(one.type in ("this", "lambda_expression") for one in walk(value))
-            and all(local[name].is_const if name in local else name not in variables for name in self._syntax.names_in(value))
+            and all(
+                local[name].is_const if name in local else name not in variables
+                for name in self._syntax.names_in(value)
+            )
         )
 
     def _header(self, clause: Node, around: str) -> list[tuple[Node, str]]:
@@ -299,4 +304,7 @@ def _parameters_of(function: Node, context: Context) -> Iterator[tuple[str, Loca
         for inner in parameter.children_by_field_name("declarator"):
             name = declared_name(inner)[0]
             if name and name.type == "identifier" and parameter.type != "variadic_parameter_declaration":
-                yield context.syntax.plain(name), local_of(parameter, inner)._replace(is_parameter=True, is_const=False)
+                yield (
+                    context.syntax.plain(name),
+                    local_of(parameter, inner)._replace(is_parameter=True, is_const=False),
+                )

@@ -25,7 +25,10 @@ _DECLARING = frozenset(
 _CAST_OR_OPERAND = re.compile(
     rf"{STRING}|{CHARACTER}|(?:\breturn|[^\w\s>\]])\s*\(\s*(?P<name>[A-Za-z_]\w*)\s*\)(?=\s*[-+*&(])"
 )
-_BUILT_IN_TYPES = frozenset("void char short int long float double signed unsigned bool _Bool this".split())
+_ATTRIBUTE = re.compile(
+    rf"{STRING}|{CHARACTER}|\b__attribute__\s*\(\((?P<list>(?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)\)"
+)
+_KEYWORD = re.compile(r"void|char|short|int|long|float|double|signed|unsigned|bool|_Bool|this")
 
 
 def walk(root: Node) -> Iterator[Node]:
@@ -63,23 +66,29 @@ def declarations_in(root: Node) -> Iterator[tuple[Node, Node, Node]]:
                     yield node, declarator, name
 
 
+def _without_attributes(code: str) -> str:
+    """The grammar knows only some of the places where GCC allows them."""
+    return _ATTRIBUTE.sub(lambda match: re.sub(r"\S", " ", match[0]) if match["list"] else match[0], code)
+
+
 class Syntax:
     def __init__(self, source: Preprocessed, language: Literal["c", "cpp"]) -> None:
         self.source, self.is_cpp = source, language == "cpp"
-        self.root = parse(self._disambiguated(parse(source.own, language)), language)
+        code = _without_attributes(source.own)
+        self.root = parse(self._disambiguated(code, parse(code, language)), language)
 
-    def _disambiguated(self, first_reading: Node) -> str:
+    def _disambiguated(self, code: str, first_reading: Node) -> str:
         """The grammar cannot tell `(a) * b` from `(T) *p`. A value's name becomes digits, and a cast a `~`."""
         values = {self.plain(name) for _, _, name in declarations_in(first_reading)}
         values |= {self.plain(part(one, "name")) for one in walk(first_reading) if one.type == "enumerator"}
-        letters = list(self.source.own)
+        letters = list(code)
         position = 0
-        while match := _CAST_OR_OPERAND.search(self.source.own, position):
+        while match := _CAST_OR_OPERAND.search(code, position):
             name, position = match["name"], match.end()
-            if name and name not in _BUILT_IN_TYPES:
+            if name and not _KEYWORD.fullmatch(name):
                 start, end = match.span("name")
-                opening = self.source.own.rindex("(", 0, start)
-                follows_a_call = self.source.own[match.start()] == ")"
+                opening = code.rindex("(", 0, start)
+                follows_a_call = code[match.start()] == ")"
                 if name in values:
                     letters[start:end] = "1" * len(name)
                 elif not follows_a_call:

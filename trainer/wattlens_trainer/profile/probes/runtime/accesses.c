@@ -71,6 +71,9 @@ static inline void trace(thread *self, uintptr_t at, count bytes, unsigned acces
 {
     const uintptr_t end = at + bytes;
     int is_counted = !(code & wattlens_by_name);
+    /* A long copy is as much to trace as many iterations are. */
+    if (self->window && bytes > 64 && (wattlens_now.countdown -= bytes / 16) < 0)
+        wattlens_close_window(self);
     catch_up(self);
     self->clock++;
     self->sampled_accesses += !self->window;

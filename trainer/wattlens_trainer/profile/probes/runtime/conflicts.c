@@ -129,7 +129,17 @@ void wattlens_unseen_writes(void)
 {
     thread *self = wattlens_thread;
     if (self && self->depth && !wattlens_is_stopped)
-        self->writes_unseen_until = unseen_event(self);
+        self->last_unseen_call = self->writes_unseen_until = unseen_event(self);
+}
+
+/* A function that is given only numbers is taken not to know the loop's arrays. */
+void wattlens_unseen_call(int takes_memory)
+{
+    thread *self = wattlens_thread;
+    if (takes_memory)
+        wattlens_unseen_writes();
+    else if (self && self->depth && !wattlens_is_stopped)
+        self->last_unseen_call = unseen_event(self);
 }
 
 void wattlens_unseen_reads(void)

@@ -112,7 +112,7 @@ static void close_top(thread *self)
     totals->is_open = 0;
     totals->groups += weight * ((iterations + 31) / 32);
     totals->divergent_groups += weight * top->entry->divergent_groups;
-    totals->has_unwatched_calls |= self->writes_unseen_until > top->entry_time;
+    totals->has_unwatched_calls |= self->last_unseen_call > top->entry_time;
     if (!top->window || top->window != self->window)
         totals->sample_weight = self->sample_weight;
     totals->accesses_of_watched_entries += top->window ? top->window_weight * done.memory : 0;

@@ -81,7 +81,8 @@ __attribute__((nothrow, visibility("default"))) void wattlens_trace(const volati
                                                                     struct wattlens_unit *, unsigned);
 __attribute__((nothrow, visibility("default"))) void wattlens_unseen_writes(void);
 __attribute__((nothrow, visibility("default"))) void wattlens_unseen_reads(void);
-__attribute__((nothrow, visibility("default"))) void wattlens_look_up(struct wattlens_unit *, unsigned);
+__attribute__((nothrow, visibility("default"))) void wattlens_unseen_call(int takes_memory);
+__attribute__((nothrow, visibility("default"))) void wattlens_look_up(struct wattlens_unit *, unsigned, int takes_memory);
 __attribute__((nothrow, visibility("default"))) void wattlens_jumps_away(void);
 __attribute__((nothrow, visibility("default"))) void wattlens_finish(void);
 
@@ -115,6 +116,24 @@ static __inline__ __attribute__((always_inline)) void wattlens_access(struct wat
     if (__builtin_expect(wattlens_hash(first) < wattlens_now.threshold || bytes > 64 ||
                              (bytes > 8 && wattlens_hash(last) < wattlens_now.threshold), 0))
         wattlens_trace(at, bytes, unit, code);
+}
+
+static __inline__ __attribute__((always_inline)) void *wattlens_copy(struct wattlens_operations *done,
+                                                                     struct wattlens_unit *unit, unsigned read,
+                                                                     unsigned write, void *to, const void *from,
+                                                                     __typeof__(sizeof 0) bytes)
+{
+    wattlens_access(done, from, bytes, unit, read);
+    wattlens_access(done, to, bytes, unit, write);
+    return __builtin_memmove(to, from, bytes);
+}
+
+static __inline__ __attribute__((always_inline)) void *wattlens_fill(struct wattlens_operations *done,
+                                                                     struct wattlens_unit *unit, unsigned write,
+                                                                     void *to, int byte, __typeof__(sizeof 0) bytes)
+{
+    wattlens_access(done, to, bytes, unit, write);
+    return __builtin_memset(to, byte, bytes);
 }
 
 static __inline__ __attribute__((always_inline)) void

@@ -5,7 +5,8 @@ template <class T> struct wattlens_if<true, T> { typedef T type; };
 
 /* `kind` as dialects.py has it. `is_data`: using it as a whole reads its bytes. `owns`: it may hold heap memory. */
 template <int Kind, bool IsData, bool IsPointer = false, bool IsWhole = false> struct wattlens_is {
-    enum { kind = Kind, is_data = IsData, is_pointer = IsPointer, is_whole = IsWhole, owns = Kind == 12 };
+    enum { kind = Kind, is_data = IsData, is_pointer = IsPointer, is_whole = IsWhole };
+    enum { owns = Kind == 12, is_number = IsWhole || Kind == 1 || Kind == 3 };
 };
 template <class T, class = void> struct wattlens_class : wattlens_is<12, false> {};
 template <class T>

@@ -160,7 +160,7 @@ thread *wattlens_start_thread(void)
     return wattlens_thread = self;
 }
 
-void wattlens_look_up(struct wattlens_unit *unit, unsigned callee)
+void wattlens_look_up(struct wattlens_unit *unit, unsigned callee, int takes_memory)
 {
     if (!unit->callees[callee]) {
         unit->callees[callee] = 2;
@@ -170,5 +170,5 @@ void wattlens_look_up(struct wattlens_unit *unit, unsigned callee)
                     unit->callees[callee] = 1;
     }
     if (unit->callees[callee] == 2)
-        wattlens_unseen_writes();
+        wattlens_unseen_call(takes_memory);
 }

@@ -117,7 +117,7 @@ typedef struct thread {
     struct wattlens_running *running; /* NULL once the thread has ended, and another may take this over. */
     count work_of_ended_threads;
     int depth;
-    count clock, writes_unseen_until, reads_unseen_until;
+    count clock, writes_unseen_until, reads_unseen_until, last_unseen_call;
     count window, windows_opened, window_time; /* `window` is 0 between windows. */
     count window_weight, periodic_windows;
     long gap_left;
