@@ -195,10 +195,11 @@ def _hotspot_table(run: Run, hotspots: Sequence[_Hotspot], device: Device) -> It
 
 
 def _on_gains(run: Run, device: Device) -> Iterator[str]:
-    yield f"Gains are the cost model's, for {device.name} ({device.power_mode}). Those of nested loops do not add up."
+    yield f"Gains are the cost model's, for {device.name} in power mode {device.power_mode}."
+    yield "Those of nested loops do not add up."
     if run.cpu_s < (1 - _WAITING_WORTH_NAMING) * run.wall_s:
         waiting = percent(1 - run.cpu_s / run.wall_s)
-        yield f"For {waiting} of its time the program waited, or others had the processor. No port shortens that."
+        yield f"For {waiting} of its time the program waited. No port shortens that."
 
 
 def _gain(one: _Hotspot) -> str:

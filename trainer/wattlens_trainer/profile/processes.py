@@ -48,6 +48,8 @@ class Ending:
     """Negative for a signal."""
     wall_s: float
     has_timed_out: bool = False
+    queued_s: float = 0.0
+    """How long its main thread was ready to run while others had the processors."""
 
     @property
     def fault(self) -> str | None:
@@ -70,15 +72,38 @@ def run_program(launch: Launch) -> Ending:
             else sys.__stderr__.fileno(),  # type: ignore[union-attr]
         )
         try:
-            return Ending(process.wait(launch.time_limit_s), time.monotonic() - started)
-        except subprocess.TimeoutExpired:
-            wall_s = time.monotonic() - started
-            _signal_group(process, WRAP_UP_SIGNAL)
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_WRAP_UP_S)
-            return Ending(-WRAP_UP_SIGNAL, wall_s, has_timed_out=True)
+            return _await_end(process, started, launch.time_limit_s)
         finally:
             _end_group(process)
+
+
+def _await_end(process: subprocess.Popen[bytes], started: float, time_limit_s: float | None) -> Ending:
+    has_ended, has_timed_out = threading.Event(), threading.Event()
+
+    def enforce_limit() -> None:
+        if not has_ended.wait(time_limit_s):
+            has_timed_out.set()
+            _signal_group(process, WRAP_UP_SIGNAL)
+            if not has_ended.wait(_WRAP_UP_S):
+                _signal_group(process, signal.SIGKILL)
+
+    threading.Thread(target=enforce_limit, daemon=True).start()
+    try:
+        # Until it is reaped, its scheduling figures can be read.
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    finally:
+        has_ended.set()
+    wall_s, queued_s = time.monotonic() - started, _queued_s(process.pid)
+    if has_timed_out.is_set():
+        return Ending(-WRAP_UP_SIGNAL, min(wall_s, time_limit_s or wall_s), True, queued_s)
+    return Ending(process.wait(), wall_s, False, queued_s)
+
+
+def _queued_s(pid: int) -> float:
+    try:
+        return int(Path(f"/proc/{pid}/schedstat").read_text().split()[1]) * 1e-9
+    except (OSError, IndexError, ValueError):
+        return 0.0
 
 
 def run_tool(

@@ -32,6 +32,7 @@ METHODS: tuple[Method, ...] = ("sampler", "perf", "callgrind")
 DEBUG_FLAGS = ("-g", "-gdwarf-4", "-gcolumn-info", "-fasynchronous-unwind-tables")
 
 _LEAST_SHARE_OF_SIDE_THREADS = 0.02
+_SAMPLES_TO_MISS_LITTLE = 100
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Hotspots:
     method: Method
     cpu_s: float
     wall_s: float
-    """Both are 0 under Callgrind."""
+    """Without the time that it queued for a processor. Both are 0 under Callgrind."""
     samples: int
     """Under Callgrind, instructions. With few, the shares mean little."""
     shares: Mapping[Place, float]
@@ -50,6 +51,8 @@ class Hotspots:
     ending: Ending
     notes: tuple[str, ...] = ()
     """Sentences on what makes the shares less exact."""
+    busy_files: frozenset[str] | None = None
+    """The user's files that any sample passed through. None if that is not known."""
 
 
 def find_hotspots(
@@ -121,7 +124,7 @@ def _hotspots(method: Method, recording: Recording, program: Program) -> Hotspot
     return Hotspots(
         method,
         recording.cpu_s * found.working_part,
-        0 if method == "callgrind" else recording.ending.wall_s,
+        0 if method == "callgrind" else max(1e-6, recording.ending.wall_s - recording.ending.queued_s),
         recording.samples,
         found.shares,
         found.library_calls,
@@ -129,7 +132,20 @@ def _hotspots(method: Method, recording: Recording, program: Program) -> Hotspot
         tuple(_why_partial(recording, program)),
         recording.ending,
         (*recording.notes, *_unseen_note(recording), *found.notes),
+        _busy_files(recording, program),
     )
+
+
+def _busy_files(recording: Recording, program: Program) -> frozenset[str] | None:
+    if (
+        recording.unseen
+        or recording.ending.fault
+        or recording.sites
+        or recording.samples < _SAMPLES_TO_MISS_LITTLE
+    ):
+        return None
+    frames = (frame for stack in recording.stacks for address in stack for frame in program.frames(address))
+    return frozenset(frame.place.path for frame in frames if frame.place)
 
 
 def _unseen_note(recording: Recording) -> Iterator[str]:

@@ -7,7 +7,7 @@ import re
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
@@ -45,10 +45,15 @@ class Counted:
 
 
 class Probing:
-    """`user_path` gives the user's file for an absolute path that the compiler saw, or None if it is not theirs."""
+    """`user_path` gives the user's file for an absolute path that the compiler saw, or None if it is not theirs.
 
-    def __init__(self, folder: Path, user_path: Callable[[str], str | None]) -> None:
-        self._folder, self._user_path = folder, user_path
+    `busy_files` are those in which the program spends time, if that is known.
+    """
+
+    def __init__(
+        self, folder: Path, user_path: Callable[[str], str | None], busy_files: Set[str] | None = None
+    ) -> None:
+        self._folder, self._user_path, self._busy_files = folder, user_path, busy_files
         self._lock = threading.Lock()
         self._units: dict[str, Sites] = {}
         self._files: set[str] = set()
@@ -67,12 +72,16 @@ class Probing:
             expanded = Path(scratch, "probed.ii" if is_cpp else "probed.i")
             _require([*compiler, "-E", *source, "-o", str(expanded)], compilation.folder)
             preprocessed = Preprocessed(expanded.read_bytes(), compilation.folder, self._user_path)
+            is_idle = self._busy_files is not None and self._busy_files.isdisjoint(
+                preprocessed.paths.values()
+            )
+            tuning = _tuning(flags, is_idle)
 
             def errors_of(rewritten: Rewritten) -> str | None:
                 expanded.write_bytes(rewritten.text)
                 command = [
                     *_without_includes(compiler),
-                    "-fno-tree-slp-vectorize",
+                    *tuning,
                     "-c",
                     str(expanded),
                     "-o",
@@ -177,6 +186,14 @@ def _refused_lines(errors: str, paths: Mapping[str, str | None]) -> set[Place]:
             )
             refused.update(filter(None, [next(nearest, None)]))
     return refused
+
+
+def _tuning(flags: Sequence[str], is_idle: bool) -> list[str]:
+    """Optimising probes takes the compiler long, and pays only where the program spends time."""
+    level = next((flag for flag in reversed(flags) if flag.startswith("-O")), "-O0")
+    lowered = ["-Og", *["-ffast-math"] * (level == "-Ofast")] if is_idle and level != "-O0" else []
+    # Counters that are stored one by one and loaded in pairs stall the processor.
+    return [*lowered, "-fno-tree-slp-vectorize"]
 
 
 def _without_includes(command: list[str]) -> list[str]:
