@@ -165,3 +165,12 @@ def test_a_line_that_takes_no_probes_is_named_and_the_rest_is_counted(probe):
 def test_a_file_that_does_not_compile_gives_the_compilers_message(probe):
     with pytest.raises(InputError, match=r"main.c:1.*undeclared"):
         probe("int main(void) { for (;;) missing++; }")
+
+
+def test_a_missing_return_that_only_works_unoptimised_still_works(probe):
+    text = """
+        #include <cstdio>
+        int fill(int *a) { for (int i = 0; i < 4; i++) a[i] = i; } /* @loop */
+        int main() { int a[4]; fill(a); printf("%d", a[3]); }"""
+    probed = probe(text, compiler="g++", flags=("-O0",), native=True)
+    assert (probed["loop"].iterations, probed.counted.partial) == (4, ())

@@ -20,6 +20,7 @@ from wattlens_trainer.profile.probes.preprocessed import Preprocessed
 from wattlens_trainer.profile.probes.rewriting import Rewriter, Rewritten
 from wattlens_trainer.profile.probes.sites import Sites
 from wattlens_trainer.profile.probes.syntax import Syntax
+from wattlens_trainer.profile.probes.tuning import tuning_flags
 from wattlens_trainer.profile.processes import Ending, Launch, run_program, run_tool
 
 # These would refuse the probes' GNU extensions, stop at the first error, or only cost time.
@@ -75,7 +76,7 @@ class Probing:
             is_idle = self._busy_files is not None and self._busy_files.isdisjoint(
                 preprocessed.paths.values()
             )
-            tuning = _tuning(flags, is_idle)
+            tuning = tuning_flags(compilation, flags, is_idle)
 
             def errors_of(rewritten: Rewritten) -> str | None:
                 expanded.write_bytes(rewritten.text)
@@ -186,14 +187,6 @@ def _refused_lines(errors: str, paths: Mapping[str, str | None]) -> set[Place]:
             )
             refused.update(filter(None, [next(nearest, None)]))
     return refused
-
-
-def _tuning(flags: Sequence[str], is_idle: bool) -> list[str]:
-    """Optimising probes takes the compiler long, and pays only where the program spends time."""
-    level = next((flag for flag in reversed(flags) if flag.startswith("-O")), "-O0")
-    lowered = ["-Og", *["-ffast-math"] * (level == "-Ofast")] if is_idle and level != "-O0" else []
-    # Counters that are stored one by one and loaded in pairs stall the processor.
-    return [*lowered, "-fno-tree-slp-vectorize"]
 
 
 def _without_includes(command: list[str]) -> list[str]:
