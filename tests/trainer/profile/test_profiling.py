@@ -11,6 +11,8 @@ import pytest
 
 from wattlens.cli.main import main
 from wattlens_trainer.profile import profiling
+from wattlens_trainer.profile.hotspots import finding
+from wattlens_trainer.profile.hotspots.recording import UnavailableError
 from wattlens_trainer.profile.probes.probing import Probing
 
 # It reads its size from standard input, and ends as its argument says.
@@ -116,6 +118,33 @@ def test_hotspots_are_kept_when_the_build_with_probes_fails(project, profile, mo
     status, report, events = profile("a.c")
     assert status == 0 and [one["line"] for one in report["run"]["hotspots"]] == [3]
     assert "the build with probes failed" in events[-1]["partial"][0] and "no-such-library" in shown(events)
+
+
+def test_the_probes_give_shares_when_no_method_for_hotspots_works(project, profile, monkeypatch):
+    def unavailable(*_):
+        raise UnavailableError("it is not installed")
+
+    for method in finding.METHODS:
+        monkeypatch.setattr(finding, f"record_with_{method}", unavailable)
+    project.write({"size": "42"})
+    for option in ("--hotspots-only", "--hotspots=perf"):
+        assert profile("a.c", option, "--", "whole")[0] == 1 and not store_bytes(project)
+    status, report, events = profile("a.c", "--input", "size", "--", "whole")
+    assert status == 0 and not report["run"]["partial"]
+    assert report["run"]["method"] == "operations" and report["run"]["cpu_s"] is None
+    assert loop_of(report)["iterations"] == 42 and loop_of(report)["share"] > 0.9
+    assert "read 42" in shown(events) and "not installed" in shown(events)
+
+
+def test_a_run_that_only_refuses_its_arguments_keeps_the_earlier_profile(project, profile):
+    reading = (
+        "float a[99];\nint main(int n, char **v) {\nfor (int i = 1; i < n; i++) if (*v[i] == '-') return 2;"
+    )
+    project.write({"a.c": reading + "\n" * 6 + "for (int i = 0; i < 99; i++) a[i] = n;\n}"})
+    assert profile("a.c")[0] == 0
+    status, report, events = profile("a.c", "--", "1", "--help")
+    assert status == 0 and events[-1]["partial"] == ["it exited with status 2 before its loops did any work"]
+    assert loop_of(report)["iterations"] == 99
 
 
 def test_a_source_saved_during_the_run_keeps_the_text_that_was_built(project, profile, monkeypatch):

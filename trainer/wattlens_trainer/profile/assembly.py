@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Container, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from typing import TypeVar
 
-from wattlens.store.records import LibraryCall, Run
+from wattlens.store.records import LibraryCall, Place, Run
 from wattlens.textfile import read_text
 from wattlens_trainer.profile.builds.build import Build
 from wattlens_trainer.profile.hotspots.finding import Hotspots
 from wattlens_trainer.profile.probes.probing import Counted
 
 FEWEST_SAMPLES = 50
+
+_Result = TypeVar("_Result")
 
 
 def assemble(
@@ -30,13 +33,14 @@ def assemble(
         counted if counted and _prefers_operations(counted, is_short, bool(files & edited)) else None
     )
     trusted = by_operations.files if by_operations else files - edited
-    texts = {path: _text_as_built(build, path) for path in sorted(trusted)}
-    sources = {path: text for path, text in texts.items() if text is not None}
-    changed = (files - sources.keys()) & (edited | texts.keys())
+    sources = _texts_as_built(build, trusted)
+    changed = (files - sources.keys()) & (edited | trusted)
     reasons = [*hotspots.partial, *(_second_run_faults(hotspots, counted) if counted else ()), *partial]
-    reasons += [f"{os.path.basename(path)} changed after the build" for path in sorted(changed)]
+    reasons += _changes(changed)
     if is_short and by_operations is None:
         reasons.append("it was too short for its shares to mean much")
+    if is_short and counted:
+        reasons += _false_start(build, counted, hotspots.ending.status)
     shares = by_operations.shares if by_operations else hotspots.shares
     counts, branches = (counted.counts, counted.branches) if counted else ({}, {})
     return Run(
@@ -46,12 +50,47 @@ def assemble(
         hotspots.cpu_s,
         hotspots.wall_s,
         sources,
-        {place: share for place, share in shares.items() if place.path in sources},
-        {place: one for place, one in counts.items() if place.path in sources},
-        {place: one for place, one in branches.items() if place.path in sources},
+        _in_files(shares, sources),
+        _in_files(counts, sources),
+        _in_files(branches, sources),
         () if is_short else tuple(_within(call, sources.keys()) for call in hotspots.library_calls),
         tuple(dict.fromkeys(reasons)),
     )
+
+
+def assemble_from_probes(build: Build, counted: Counted, threshold: float, partial: Sequence[str]) -> Run:
+    """For a program that could not be sampled. Its times are not known."""
+    sources = _texts_as_built(build, counted.files)
+    reasons = [*counted.partial, *partial, *_changes(counted.files - sources.keys())]
+    reasons += _false_start(build, counted, counted.ending.status)
+    if counted.notes:
+        reasons.append("its shares leave out the code that took no probes")
+    return Run(
+        build.command,
+        "operations",
+        threshold,
+        0,
+        0,
+        sources,
+        _in_files(counted.shares, sources),
+        _in_files(counted.counts, sources),
+        _in_files(counted.branches, sources),
+        partial=tuple(dict.fromkeys(reasons)),
+    )
+
+
+def _false_start(build: Build, counted: Counted, status: int) -> Iterator[str]:
+    """A run that only prints its usage must not replace a good profile. A loop may have read its arguments."""
+    if status > 0 and all(one.iterations <= len(build.command) for one in counted.counts.values()):
+        yield f"it exited with status {status} before its loops did any work"
+
+
+def _changes(paths: Set[str]) -> list[str]:
+    return [f"{os.path.basename(path)} changed after the build" for path in sorted(paths)]
+
+
+def _in_files(results: Mapping[Place, _Result], files: Container[str]) -> dict[Place, _Result]:
+    return {place: result for place, result in results.items() if place.path in files}
 
 
 def _prefers_operations(counted: Counted, is_short: bool, is_edited: bool) -> bool:
@@ -63,6 +102,10 @@ def _prefers_operations(counted: Counted, is_short: bool, is_edited: bool) -> bo
 
 def _within(call: LibraryCall, files: Set[str]) -> LibraryCall:
     return replace(call, callers=tuple(place for place in call.callers if place.path in files))
+
+
+def _texts_as_built(build: Build, paths: Set[str]) -> dict[str, str]:
+    return {path: text for path in sorted(paths) if (text := _text_as_built(build, path)) is not None}
 
 
 def _text_as_built(build: Build, path: str) -> str | None:

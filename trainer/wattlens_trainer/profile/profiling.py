@@ -15,12 +15,13 @@ from wattlens.report.profile_report import render_profile, render_profile_json
 from wattlens.store.location import store_folder
 from wattlens.store.profiles import check_writable, save_run
 from wattlens.store.records import Run
-from wattlens_trainer.profile.assembly import assemble
+from wattlens_trainer.profile.assembly import assemble, assemble_from_probes
 from wattlens_trainer.profile.builds.build import Build, explained
 from wattlens_trainer.profile.builds.choosing import choose_build
 from wattlens_trainer.profile.builds.file_kinds import is_shared_folder
 from wattlens_trainer.profile.hotspots.finding import Hotspots, find_hotspots
 from wattlens_trainer.profile.probes.probing import Counted, Probing
+from wattlens_trainer.profile.processes import Ending
 from wattlens_trainer.profile.progress import Progress, shown_output
 from wattlens_trainer.profile.request import CaptureRequest, Request
 from wattlens_trainer.profile.standard_input import StandardInput
@@ -72,11 +73,7 @@ class Profiling:
         build = choose_build(request, scratch, progress)
         build.plain()
         build.input, build.time_limit_s = standard_input.saved(), request.time_limit_s
-        hotspots = self._find_hotspots(build, scratch)
-        edited = build.snapshot.changed_sources()
-        counted = self._count(build, scratch)
-        self._partial += filter(None, [standard_input.shortfall()])
-        run = assemble(build, hotspots, counted, edited, request.threshold, self._partial)
+        run = self._gather(build, scratch, standard_input)
         store = store_folder(self._project(run))
         # A capture can take long, and a cancelled run must store nothing.
         capture_failure = self._capture(build, request.capture, store) if request.capture else None
@@ -84,6 +81,32 @@ class Profiling:
         save_run(store, run, request.settings)
         self.is_stored = True
         return Outcome(run, self._analyse(run), request.device, tuple(self._remarks), capture_failure)
+
+    def _gather(self, build: Build, scratch: Path, standard_input: StandardInput) -> Run:
+        request = self._request
+        try:
+            hotspots = self._find_hotspots(build, scratch)
+        except InputError as error:
+            if request.method != "auto" or request.hotspots_only or not build.takes_probes:
+                raise
+            counted = self._count_instead(build, scratch, error)
+            self._partial += filter(None, [standard_input.shortfall()])
+            return assemble_from_probes(build, counted, request.threshold, self._partial)
+        edited = build.snapshot.changed_sources()
+        counts = self._count(build, scratch)
+        self._partial += filter(None, [standard_input.shortfall()])
+        return assemble(build, hotspots, counts, edited, request.threshold, self._partial)
+
+    def _count_instead(self, build: Build, scratch: Path, failure: InputError) -> Counted:
+        """Raises `failure` if the probes give no shares either."""
+        with shown_output(scratch / "probed-output", self._progress) as output:
+            counted = self._count(build, scratch, output)
+        if counted is None or not counted.shares:
+            raise failure
+        self._progress.note(str(failure))
+        self._remark("shares are of the operations counted, and leave out library calls")
+        self._remark_on(counted.ending)
+        return counted
 
     def _find_hotspots(self, build: Build, scratch: Path) -> Hotspots:
         request = self._request
@@ -102,13 +125,12 @@ class Profiling:
                 )
             except InputError as error:
                 raise InputError(build.in_user_terms(str(error))) from error
-        if hotspots.ending.status > 0:
-            self._remark(f"the program exited with status {hotspots.ending.status}")
+        self._remark_on(hotspots.ending)
         for note in hotspots.notes:
             self._progress.note(build.in_user_terms(note))
         return hotspots
 
-    def _count(self, build: Build, scratch: Path) -> Counted | None:
+    def _count(self, build: Build, scratch: Path, output: Path = Path(os.devnull)) -> Counted | None:
         if self._request.hotspots_only:
             return None
         if not build.takes_probes:
@@ -119,7 +141,7 @@ class Profiling:
         probing = Probing(scratch / "probes", build.user_path)
         failure = "the build with probes failed"
         try:
-            launch = build.with_probes(probing)
+            launch = replace(build.with_probes(probing), output=output)
             self._progress.step("Running with probes", 0.6)
             failure = "the run with probes failed"
             counted = probing.run(launch, self._request.is_exact)
@@ -172,6 +194,10 @@ class Profiling:
         places = [*run.shares, *(place for place, counts in run.counts.items() if counts.entries)]
         paths = sorted({Path(os.path.relpath(place.path)) for place in places})
         return analyze_all(paths, replace(self._request.given, device=self._request.settings.device))
+
+    def _remark_on(self, ending: Ending) -> None:
+        if ending.status > 0:
+            self._remark(f"the program exited with status {ending.status}")
 
     def _remark(self, message: str) -> None:
         self._remarks.append(message)
