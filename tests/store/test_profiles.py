@@ -5,6 +5,8 @@ import json
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 import zlib
 
 import pytest
@@ -13,7 +15,7 @@ from profiled import SCALE, Project, counts
 from wattlens.batch import analyze_all
 from wattlens.errors import InputError
 from wattlens.settings import Settings
-from wattlens.store import profiles
+from wattlens.store import database, profiles
 from wattlens.store.location import store_folder
 
 TWO = SCALE + SCALE.replace("scale", "other")
@@ -28,8 +30,8 @@ def project(tmp_path):
 
 
 def execute(store, statement, *values):
-    with contextlib.closing(sqlite3.connect(store)) as database, database:
-        return database.execute(statement, values).fetchall()
+    with contextlib.closing(sqlite3.connect(store)) as connection, connection:
+        return connection.execute(statement, values).fetchall()
 
 
 def contents(root):
@@ -191,6 +193,29 @@ def test_a_save_that_fails_midway_changes_nothing(project, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         project.profile({2: 0.1})
     assert contents(project.root) == before
+
+
+KILLED_SAVE = """import os, sqlite3, sys
+store = sqlite3.connect(sys.argv[1], isolation_level=None)
+store.executescript("PRAGMA cache_size = 1; BEGIN; DELETE FROM runs; INSERT INTO texts VALUES (1, zeroblob(999999))")
+os._exit(0)
+"""
+
+
+def test_the_next_profile_undoes_a_save_that_was_killed(project):
+    project.profile({2: 0.9})
+    before = project.shares()
+    subprocess.run([sys.executable, "-c", KILLED_SAVE, project.store], check=True)
+    with pytest.raises(InputError, match="was interrupted"), database.reading(project.store):
+        pass
+    profiles.check_writable(project.store.parent)
+    assert project.shares() == before and before[0] == 0.9
+
+
+def test_a_file_in_the_place_of_the_store_is_refused_before_the_run(tmp_path):
+    (tmp_path / ".wattlens").touch()
+    with pytest.raises(InputError, match="is not a folder"):
+        profiles.check_writable(tmp_path / ".wattlens")
 
 
 def test_tables_and_keys_of_a_later_release_are_left_alone(project):

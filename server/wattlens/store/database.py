@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -69,6 +70,17 @@ def writing(folder: Path) -> Iterator[sqlite3.Connection]:
         database.execute("COMMIT")
 
 
+def undo_interrupted_save(path: Path) -> None:
+    """A save that was killed leaves a journal, which only a connection that may write can roll back."""
+    if _has_journal(path) and path.is_file() and not path.is_symlink():
+        with _connected(path, "rw") as database:
+            database.execute("PRAGMA user_version")
+
+
+def _has_journal(path: Path) -> bool:
+    return os.path.isfile(f"{path}-journal")
+
+
 @contextmanager
 def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
     try:
@@ -77,6 +89,10 @@ def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
             database.execute("PRAGMA trusted_schema = OFF")
             yield database
     except sqlite3.OperationalError as error:
+        if mode == "ro" and "readonly" in str(error) and _has_journal(path):
+            raise UnusableStoreError(
+                f"a save to {path} was interrupted; the next `wattlens profile` repairs it"
+            ) from error
         verb = "read" if mode == "ro" else "written"
         raise UnusableStoreError(f"{path} cannot be {verb}: {error}") from error
     except (sqlite3.Error, UnicodeDecodeError) as error:

@@ -111,12 +111,15 @@ def check_writable(folder: Path) -> None:
     path = folder / PROFILES_FILE
     _require_sound(path)
     nearest = next(place for place in (path, folder, *folder.absolute().parents) if os.path.lexists(place))
+    if nearest != path and not nearest.is_dir():
+        raise database.UnusableStoreError(f"{nearest} is not a folder, so no profile could be stored")
     if not os.access(nearest, os.W_OK):
         raise database.UnusableStoreError(f"{nearest} cannot be written, so no profile could be stored")
 
 
 def _require_sound(path: Path) -> None:
     """Readers would go on refusing a damaged store, and with it whatever was added."""
+    database.undo_interrupted_save(path)
     if version := stamp(str(path)):
         for run in load_runs.__wrapped__(str(path), version):
             run.unpack()
