@@ -1,6 +1,8 @@
 import os
 import shlex
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -111,6 +113,30 @@ def test_a_compiler_may_not_write_to_a_path_that_the_build_computes(project, bui
     with pytest.raises(BuildError) as failure:
         build_for("--build", f'gcc main.c ../common/work.c -o "$({computed})"').plain()
     assert "outside its scratch copy" in failure.value.log and project.state() == before
+
+
+@pytest.fixture
+def product_in_tmp():
+    with tempfile.NamedTemporaryFile(dir="/tmp") as file:
+        Path(file.name).write_text("the user's")
+        yield Path(file.name)
+
+
+@pytest.mark.parametrize("command", ["make", "gcc main.c ../common/work.c -o {}"])
+def test_a_program_outside_the_project_is_built_in_the_copy(
+    command, project, build_for, output_of, probes, product_in_tmp
+):
+    project.write({"Makefile": f"all:\n\tgcc main.c ../common/work.c -o {product_in_tmp}\n"})
+    run = [str(product_in_tmp)] * (command == "make")
+    build = build_for("--build", command.format(product_in_tmp), run=run)
+    assert output_of(build.with_probes(probes)) == "2 20 -" and product_in_tmp.read_text() == "the user's"
+
+
+def test_a_program_in_tmp_is_not_taken_for_a_temporary_file(project, build_for, product_in_tmp):
+    command = f"out=/tmp; gcc main.c ../common/work.c -o $out/{product_in_tmp.name}"
+    with pytest.raises(BuildError) as failure:
+        build_for("--build", command, run=[str(product_in_tmp)]).plain()
+    assert "outside its scratch copy" in failure.value.log and product_in_tmp.read_text() == "the user's"
 
 
 def test_large_data_is_copied_only_if_the_build_needs_it(project, build_for):

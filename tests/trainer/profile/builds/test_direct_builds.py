@@ -52,6 +52,10 @@ def test_the_program_may_be_named_or_left_out(words, command, project, build_for
     assert build_for(*SOURCES, run=words.split()).command == tuple(command.split())
 
 
+def test_the_program_may_be_named_by_its_whole_path(project, build_for, output_of):
+    assert output_of(build_for(*SOURCES, run=[str(project.folder / "prog"), "7"]).plain()) == "1 10 7"
+
+
 def test_c_and_cpp_mix_and_the_environment_gives_flags(
     project, build_for, output_of, monkeypatch, require_tool
 ):

@@ -47,6 +47,8 @@ class CommandBuild(Build):
 
     def _take_snapshot(self) -> None:
         self._reach.take()
+        if self.command and self.command[0].startswith("/") and not self.may_omit_program:
+            self._reach.take_product(Path(self.command[0]))
         self.snapshot.take_folder(self.invocation.folder, with_code=False)
 
     def _build_plain(self) -> tuple[Tree, tuple[str, ...]]:

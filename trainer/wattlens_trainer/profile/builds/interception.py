@@ -66,7 +66,8 @@ class Interception:
 
     def _may_write(self, output: Path) -> bool:
         real = Path(os.path.realpath(output.parent)) / output.name
-        return real.is_relative_to(self._build.scratch) or bool(_TEMPORARY.fullmatch(str(real)))
+        is_temporary = bool(_TEMPORARY.fullmatch(str(real))) and str(real) not in self._build.command[:1]
+        return real.is_relative_to(self._build.scratch) or is_temporary
 
     def _with_probes(
         self, sources: dict[Argument, Compilation], wrapped: WrappedCall

@@ -24,7 +24,8 @@ def names_program(word: str, folder: Path, units: Sequence[Unit]) -> bool:
         return is_elf(path) and os.access(path, os.X_OK)
     if path.name == "a.out" or any(path.name == unit.source.stem for unit in units):
         return True
-    return word.startswith("./") and path.suffix in ("", ".out", ".exe", ".elf")
+    is_here = word.startswith("./") or (word.startswith("/") and path.parent.resolve() == folder)
+    return is_here and path.suffix in ("", ".out", ".exe", ".elf")
 
 
 def choose_main(mains: Sequence[Unit], program: Path | None) -> Unit:

@@ -58,6 +58,12 @@ class Reach:
         self._read_command()
         self._settle()
 
+    def take_product(self, path: Path) -> None:
+        """Gives a file that the build writes elsewhere a place in the copy, without its neighbours."""
+        if not (self._is_taken(path) or self._snapshot.is_system(path) or os.path.isdir(path)):
+            self._snapshot.take_path(path.parent)
+            self.roots.add(path)
+
     def take_missing(self, log: str) -> bool:
         """Adds what a failed build names and the copy lacks. False if there is nothing to add."""
         before = len(self._snapshot.files), len(self.roots)
@@ -155,6 +161,8 @@ class Reach:
                 self._take_root(path)
             else:
                 self._take_absolute(path)
+            if before == "-o":
+                self.take_product(path)
 
     def _take_absolute(self, path: Path) -> None:
         self._absolute.add(path)
