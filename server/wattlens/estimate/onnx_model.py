@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,6 +27,8 @@ def load_session(path: Path) -> onnxruntime.InferenceSession:
 
 @lru_cache(maxsize=16)
 def _open_session(path: Path, _mtime_ns: int, _size: int) -> onnxruntime.InferenceSession:
+    # Newer versions report their use to their maker unless this is set.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     # The import takes 0.2 s, which commands that need no model should not pay.
     import onnxruntime
 
