@@ -163,6 +163,12 @@ void f(float *a, Own &own, std::vector<float> &v, int n) {
     std::vector<float> taken = std::move(v);
     for (int i = 1; i < n; i++) taken[i] = kept[i - 1]; // unknown overlap
 }
+== a range that is a temporary
+struct Count { int n; Count begin() const; Count end() const; };
+void f(float *a, int n) {
+    for (int i : Count{n}) // unknown unsupported
+        a[i] = 0;
+}
 == library functions that work on ranges
 void f(float *out, const float *in, const std::vector<int> &v, int n) {
     for (int i = 0; i < n; i++) { // parallel no-overlap

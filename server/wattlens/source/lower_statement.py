@@ -285,7 +285,7 @@ def _range_for(node: Node, context: Context) -> Stmt:
     before = [statement(first.named_children[0], inside)] if first and first.named_children else []
     source = lower_expression.expression(node.child_by_field_name("right"), inside)
     where = source.span
-    if isinstance(source, ir.Aggregate) and source.items:
+    if isinstance(source, ir.Aggregate) and source.items and not isinstance(source.type, Struct):
         source = replace(source, type=Array(decayed(source.items[0][1].type), len(source.items)))
     holder = Symbol("range", Reference(source.type), "local")
     whole = lower_expression.use(holder, where)
