@@ -66,6 +66,7 @@ SPOILING = {
     "a callee": ("2 * v", "3 * v"),
     "a parameter's type": ("real *y", "real *restrict y"),
     "a variable that it reads": ("bias = 1", "bias = 2"),
+    "an assignment before it": ("    for (", "    if (n > 9) n /= 2; for ("),
     "a macro that decides an #if": ('#include "defs.h"', '#define FAST\n#include "defs.h"'),
     "a macro's macro": ("BASE 3", "BASE 4", HEADER),
     "an #if around a macro": ("#ifdef FAST", "#ifndef FAST", HEADER),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -9,20 +10,23 @@ from wattlens.source.items import Item, words_of
 from wattlens.source.lexer import IDENTIFIER
 
 Declarations = dict[str, tuple[str, ...]]
-"""By name: the type, then the declarator with its initialiser."""
+"""By name: the type, then the declarator with its initialiser, then the statements that assign to it."""
 
 _STATEMENT_WORDS = ("return", "else", "goto", "case", "delete", "throw", "do", "new")
+_ASSIGNS = re.compile(r"(?:[-+*/%&|^]|<<|>>)?=|\+\+|--")
 _AFTER_NAME = ("", "=", "[", "(", "{", ")")
 
 
 @lru_cache(maxsize=4096)
 def declarations_used(function: Item, stretch: range) -> Declarations:
     """Those that the stretch names, and those that they name in turn."""
-    visible = {
-        name: declaration
-        for statement in _statements_in_scope(function, stretch.start)
-        for name, declaration in _declared(statement)
-    }
+    visible: Declarations = {}
+    for statement in _statements_in_scope(function, stretch.start):
+        declared = dict(_declared(statement))
+        visible.update(declared)
+        for name in () if declared else _assigned(statement):
+            if name in visible:
+                visible[name] += tuple(statement)
     used: Declarations = {}
     pending = set(function.tokens[stretch.start : stretch.stop])
     while names := (pending & visible.keys()) - used.keys():
@@ -57,6 +61,18 @@ def _statements_in_scope(function: Item, end: int) -> Iterator[Sequence[str]]:
             start = at + 1
     for block in blocks:
         yield from block
+
+
+def _assigned(statement: Sequence[str]) -> list[str]:
+    """The variables that it sets as a whole. An earlier loop's counters and sums say nothing of this one."""
+    if statement and statement[0] in ("for", "while", "do"):
+        return []
+    neighbours = zip(("", *statement), statement, statement[1:], strict=False)
+    return [
+        name
+        for before, name, after in neighbours
+        if _ASSIGNS.fullmatch(after) and before not in (".", "->", "*")
+    ]
 
 
 def _split(tokens: Sequence[str], in_types: bool = False) -> Iterator[Sequence[str]]:
