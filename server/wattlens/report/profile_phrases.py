@@ -13,6 +13,10 @@ METHODS: Mapping[str, str] = {
     "callgrind": "Callgrind's instruction counts",
     "operations": "operation counts",
 }
+BY_OPERATIONS = (
+    "Shares from operation counts leave out library calls and start-up, so whole-program gains may be far too high. "
+    "A longer run gives shares of time."
+)
 LEAST_SAVING = 0.005
 _MOST_NAMES = 4
 

@@ -197,6 +197,8 @@ def _hotspot_table(run: Run, hotspots: Sequence[_Hotspot], device: Device) -> It
 def _on_gains(run: Run, device: Device) -> Iterator[str]:
     yield f"Gains are the cost model's, for {device.name} in power mode {device.power_mode}."
     yield "Those of nested loops do not add up."
+    if run.method == "operations":
+        yield profile_phrases.BY_OPERATIONS
     if run.cpu_s < (1 - _WAITING_WORTH_NAMING) * run.wall_s:
         waiting = percent(1 - run.cpu_s / run.wall_s)
         yield f"For {waiting} of its time the program waited. No port shortens that."
@@ -247,7 +249,7 @@ def _dependence_lines(hotspots: Sequence[_Hotspot], findings: Findings) -> Itera
         if is_telling and one.profile.dependences == "none seen on this input":
             unseen.setdefault(profile_phrases.no_dependences(one.profile), []).append(one.name)
     for sentence, names in unseen.items():
-        yield f"{', '.join(names)}: {sentence}"
+        yield f"{', '.join(dict.fromkeys(names))}: {sentence}"
 
 
 def _library_table(run: Run) -> str:

@@ -68,6 +68,8 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
             "Shares were seen in a run; gains come from the cost model.\nLoops without a fresh profile follow "
             "the hot ones, by the energy saved in one run, and cold ones come last."
         )
+        if any(loop.profile and loop.profile.method == "operations" for _, _, loop in candidates):
+            parts.append(profile_phrases.BY_OPERATIONS)
     elif any(_is_doubtful(estimate) for estimate, _, _ in candidates):
         parts.append(
             "Listed last: those that rest on a guessed trip count, and those that may not pay at all."

@@ -13,7 +13,7 @@ from wattlens_trainer.profile.builds.build import Build
 from wattlens_trainer.profile.hotspots.finding import Hotspots
 from wattlens_trainer.profile.probes.probing import Counted
 
-FEWEST_SAMPLES = 50
+FEWEST_SAMPLES = 20
 
 _Result = TypeVar("_Result")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+from collections.abc import Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from wattlens.batch import analyze_all
 from wattlens.errors import InputError
 from wattlens.estimate.device import Device
 from wattlens.findings import Findings
+from wattlens.report.profile_phrases import percent
 from wattlens.report.profile_report import render_profile, render_profile_json
 from wattlens.store.location import store_folder
 from wattlens.store.profiles import check_writable, save_run
@@ -42,7 +44,7 @@ class Outcome:
         if not hot:
             return "; ".join((f"No loop takes {self.run.threshold * 100:g}% of the run", *self.remarks))
         place = min(hot, key=lambda place: (-hot[place], place))
-        hottest = f"{os.path.basename(place.path)}:{place.line} takes {hot[place]:.0%} of the run"
+        hottest = f"{os.path.basename(place.path)}:{place.line} takes {percent(hot[place])} of the run"
         return "; ".join((f"{len(hot)} hotspot{'s' * (len(hot) != 1)}", hottest, *self.remarks))
 
     def as_text(self) -> str:
@@ -93,7 +95,7 @@ class Profiling:
             self._partial += filter(None, [standard_input.shortfall()])
             return assemble_from_probes(build, counted, request.threshold, self._partial)
         edited = build.snapshot.changed_sources()
-        counts = self._count(build, scratch)
+        counts = self._count(build, scratch, busy_files=hotspots.busy_files)
         self._partial += filter(None, [standard_input.shortfall()])
         return assemble(build, hotspots, counts, edited, request.threshold, self._partial)
 
@@ -130,7 +132,9 @@ class Profiling:
             self._progress.note(build.in_user_terms(note))
         return hotspots
 
-    def _count(self, build: Build, scratch: Path, output: Path = Path(os.devnull)) -> Counted | None:
+    def _count(
+        self, build: Build, scratch: Path, output: Path = Path(os.devnull), busy_files: Set[str] | None = None
+    ) -> Counted | None:
         if self._request.hotspots_only:
             return None
         if not build.takes_probes:
@@ -138,7 +142,7 @@ class Profiling:
             return None
         self._progress.step("Building with probes", 0.4)
         (scratch / "probes").mkdir()
-        probing = Probing(scratch / "probes", build.user_path)
+        probing = Probing(scratch / "probes", build.user_path, busy_files)
         failure = "the build with probes failed"
         try:
             launch = replace(build.with_probes(probing), output=output)
@@ -160,7 +164,7 @@ class Profiling:
 
         path, line, column = wanted.loop
         request = self._request
-        self._progress.step(f"Capturing the inputs of {path}:{line}", 0.8)
+        self._progress.step(f"Capturing the inputs of {path.name}:{line}", 0.8)
         try:
             self._remark(
                 capture(

@@ -115,3 +115,12 @@ def test_perf_says_when_a_stack_is_too_deep_for_it(project, working_perf):
     found = project.profile("perf", 5000, 8_000_000, 0)
     assert found.shares[project.place("work")] > 0.85
     assert "the outer callers were not seen" in found.notes[0]
+
+
+def test_a_short_run_is_sampled_finely_and_its_output_shown_once(project):
+    project.build("shares.c")
+    found = project.profile("sampler", 400_000)
+    # No kernel ticks more than 1,000 times a second.
+    assert found.samples > 1000 * found.cpu_s
+    assert found.shares[project.place("outer")] == approx(30 / 75, abs=0.1)
+    assert project.output.count("outer") == 1

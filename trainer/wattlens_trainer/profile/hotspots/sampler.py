@@ -32,6 +32,10 @@ _TABLE = np.dtype(
     ]
 )
 _USUAL_UNSEEN_SHARE, _USUAL_UNSEEN_S = 0.1, 0.1
+_ENOUGH_SAMPLES, _ENOUGH_S = 100, 1.0
+# Below this, most of the time goes to loading the program.
+_SHORTEST_S = 0.02
+_USUAL_WAIT_S = 0.02
 
 
 def record_with_sampler(launch: Launch, folder: Path, compiler: Sequence[str] | None) -> Recording:
@@ -48,9 +52,32 @@ def record_with_sampler(launch: Launch, folder: Path, compiler: Sequence[str] | 
             "ASAN_OPTIONS": f"{inherited.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
             "WATTLENS_SAMPLES": str(samples),
         }
-        before_s = _children_cpu_s()
-        ending = run_program(replace(launch, environment=environment))
-        return _read(samples, ending, _children_cpu_s() - before_s)
+        first = _record(replace(launch, environment=environment), samples)
+        if not _is_short_and_busy(first):
+            return first
+        samples.unlink()
+        environment["WATTLENS_FINE"] = "1"
+        fine = _record(replace(launch, environment=environment, output=Path(os.devnull)), samples)
+        is_alike = fine.ending.status == first.ending.status and fine.cpu_s > first.cpu_s / 2
+        return replace(fine, ending=first.ending, cpu_s=first.cpu_s) if is_alike else first
+
+
+def _record(launch: Launch, samples: Path) -> Recording:
+    before_s = _children_cpu_s()
+    ending = run_program(launch)
+    return _read(samples, ending, _children_cpu_s() - before_s)
+
+
+def _is_short_and_busy(recording: Recording) -> bool:
+    """Then it is worth running again under a finer timer, whose signals would cut a sleep short."""
+    ending = recording.ending
+    waited_s = ending.wall_s - ending.queued_s - recording.cpu_s
+    is_short = recording.samples < _ENOUGH_SAMPLES and _SHORTEST_S < recording.cpu_s < _ENOUGH_S
+    return (
+        is_short
+        and waited_s < _USUAL_WAIT_S + recording.cpu_s / 5
+        and not (ending.fault or recording.side_threads)
+    )
 
 
 def build_sampler(folder: Path, compiler: Sequence[str] | None) -> Path:

@@ -20,6 +20,7 @@
 #define SAMPLE_SIGNAL SIGURG
 #define INTERVAL_NS 1000000
 #define FIRST_INTERVAL_NS 100000
+#define FINE_INTERVAL_NS 100000
 /* After a sample, the program runs at least this many times as long as the sample took. */
 #define WORK_PER_SAMPLING 20
 #define MOST_FRAMES 256
@@ -48,6 +49,7 @@ struct thread {
 
 static __thread struct thread *volatile self __attribute__((tls_model("initial-exec")));
 static pthread_key_t thread_key;
+static int is_fine;
 static uint64_t tick_ns, busiest_thread_ns;
 static pid_t first_process;
 
@@ -102,7 +104,11 @@ static void on_timer(int number) {
         return;
     int saved_errno = errno;
     uint64_t now = thread_time_ns(), ns = now - self->sampled_until_ns;
-    if (ns >= self->pause_ns) {
+    if (is_fine && ns < FINE_INTERVAL_NS / 2) {
+        /* It was waiting, as a script does for its command, and ran only to take this signal. */
+        ADD(table->own_ns, ns);
+        self->sampled_until_ns = now;
+    } else if (ns >= self->pause_ns) {
         /* The kernel looks at timers once a tick, so a first sample also stands for short threads that got none. */
         if (!self->total_ns && ns < tick_ns)
             ns = tick_ns;
@@ -147,14 +153,15 @@ static void install_handlers(void) {
             sigaction(fatal[i], &action, NULL);
 }
 
-/* A timer on the thread's own clock never wakes a thread that sleeps, and does not outlive an exec. */
+/* A timer on the thread's own clock never wakes a thread that sleeps, and does not outlive an exec.
+ * The wall clock is not tied to the kernel's tick, so it serves for a short program that is known not to sleep. */
 static void start_timer(void) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};
-    struct itimerspec period = {{0, INTERVAL_NS}, {0, FIRST_INTERVAL_NS}};
+    struct itimerspec period = {{0, is_fine ? FINE_INTERVAL_NS : INTERVAL_NS}, {0, FIRST_INTERVAL_NS}};
     event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
     self->total_ns = self->pause_ns = 0;
     self->sampled_until_ns = thread_time_ns();
-    self->has_timer = timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &self->timer) == 0;
+    self->has_timer = timer_create(is_fine ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID, &event, &self->timer) == 0;
     if (self->has_timer)
         timer_settime(self->timer, 0, &period, NULL);
 }
@@ -211,7 +218,8 @@ __attribute__((constructor)) static void start(void) {
     open_table(path);
     if (table && pthread_key_create(&thread_key, leave_thread) == 0 && (thread = new_thread())) {
         clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-        tick_ns = (uint64_t)tick.tv_nsec;
+        is_fine = getenv("WATTLENS_FINE") != NULL;
+        tick_ns = is_fine ? FINE_INTERVAL_NS : (uint64_t)tick.tv_nsec;
         read_mappings();
         /* The unwinder's first use is not safe in a handler. */
         _Unwind_Backtrace(stop_at_once, NULL);
