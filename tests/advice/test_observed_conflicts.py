@@ -62,7 +62,7 @@ def test_both_lines_follow_edits_in_any_file(project):
     loop = seen(project, source, project.conflict(("put.c", 2), 4, ("*p", "y[i]")))
     assert lines(loop) == [("put.c", 2), ("a.c", 4)]
     project.edit("void put", "\n\nint more;\nvoid put", "put.c")
-    project.edit("for", "n--;\n\nfor")
+    project.edit("for", "(void)x;\n\nfor")
     (loop,) = project.loops()
     assert lines(loop) == [("put.c", 5), ("a.c", 6)]
     assert "on line 6, where an earlier one had written *p on line 5 of put.c" in loop.reasons[0].message
@@ -101,6 +101,18 @@ SCRATCH = (
         (loop_of(MAXIMUM), {"texts": ("y[0]", "y[0]")}, "reduction"),
         (loop_of(MAXIMUM), {"texts": ("y[0]", "x[i]")}, "dependent"),
         (SCRATCH, {"kind": "anti", "texts": ("t[1]", "t[1]")}, "parallel"),
+        (SCRATCH, {"kind": "reuse", "texts": ("t[1]", "t[1]")}, "parallel"),
+        (
+            loop_of("{ float t[2]; t[0] = x[i]; y[i] = t[0]; }"),
+            {"kind": "reuse", "texts": ("t[0]", "t[0]")},
+            "parallel",
+        ),
+        (
+            loop_of("{ y[i] = x[i]; y[i] *= y[i]; }"),
+            {"kind": "reuse", "texts": ("y[i]",) * 2},
+            "dependent",
+        ),
+        (loop_of("y[at[i]] = x[i];"), {"kind": "reuse"}, "unknown"),
         (SCRATCH, {"kind": "anti", "texts": ("x[i]", "y[i]")}, "dependent"),
     ],
 )

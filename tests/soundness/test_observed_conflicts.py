@@ -50,7 +50,7 @@ def test_no_conflict_is_invented(oracle, tmp_path, seeds):
     for (seed, line), loop in loops.items():
         is_independent = all(one.finding in ("independent", "too-short") for one in observed[seed][line])
         # The oracle excuses writes that the last iteration overwrites, and variables that move in even steps.
-        conflicts = [one for one in loop.conflicts if one.kind != "output" and not one.is_by_name]
+        conflicts = [one for one in loop.conflicts if one.kind in ("flow", "anti") and not one.is_by_name]
         invented += [(seed, line, one) for one in conflicts if is_independent]
         confirmed += bool(conflicts) and not is_independent
     print(f"{len(loops)} loops, {confirmed} with confirmed conflicts")

@@ -18,7 +18,12 @@ from wattlens.source.lexer import IDENTIFIER
 
 OBSERVED_DEPENDENCE = "observed-dependence"
 
-_KINDS = {"flow": ("read", "written"), "anti": ("wrote", "read"), "output": ("wrote", "written")}
+_KINDS = {
+    "flow": ("read", "written"),
+    "anti": ("wrote", "read"),
+    "output": ("wrote", "written"),
+    "reuse": ("wrote", "written"),
+}
 """What the later iteration did, and what the earlier one had done."""
 _MOST_NOTES = 3
 _LONGEST_TEXT = 40
@@ -45,13 +50,28 @@ class Expected:
         if conflict.is_update and judgement.verdict != "parallel":
             return True
         if not judgement.is_safe:
-            return False
+            return conflict.kind == "reuse"
         if conflict.is_by_name:
             return True
         if judgement.reduced and self._is_among(seen, self._is_reduced):
             return True
+        if conflict.kind == "reuse":
+            return not self._is_on_shared_memory(seen)
         # Each iteration gets its own copy of what is private, so only a value that flows would matter.
         return conflict.kind != "flow" and self._is_among(seen, self._is_private)
+
+    def _is_on_shared_memory(self, seen: SeenConflict) -> bool:
+        """Whether a port would leave both writes as they are, whichever of the analysis's they are."""
+        for location, text in (
+            (seen.earlier, seen.conflict.earlier_text),
+            (seen.later, seen.conflict.later_text),
+        ):
+            events = self._events_like(location, text)
+            writes = [event for event in events if isinstance(event, Access) and event.is_write]
+            is_own = any(self._loop in write.place.region.private_in for write in writes)
+            if not writes or is_own or any(map(self._is_private, events)):
+                return False
+        return True
 
     def _is_reduced(self, event: Access | Use) -> bool:
         if isinstance(event, Use):

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from wattlens.findings import Features, Shape
 
 ShareMethod = Literal["sampler", "perf", "callgrind", "operations"]
-ConflictKind = Literal["flow", "anti", "output"]
+ConflictKind = Literal["flow", "anti", "output", "reuse"]
 
 
 class Place(NamedTuple):
@@ -27,7 +27,7 @@ class Conflict:
     """Two accesses to the same bytes from different iterations of one entry. Either may lie in a callee."""
 
     kind: ConflictKind
-    """Write then read, read then write, or write then write."""
+    """Write then read, read then write, or write then write; `reuse` is the last of these on what may be scratch."""
     earlier: Place
     later: Place
     earlier_text: str

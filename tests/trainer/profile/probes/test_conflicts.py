@@ -30,6 +30,7 @@ CASES = {
     "a[twice[i]] += b[i];": "update",
     "a[twice[i]]++;": "update",
     "a[0] = b[i] * 2 + a[0] - b[1];": "update",
+    "a[0] = __builtin_fmaf(b[i], 2, 1) + a[0]; last = last && i;": "update",
     "a[0] = b[i] - a[0];": "flow",
     "b[i] = a[0]++;": "flow",
     "if (b[i] + i > best) best = b[i] + i;": "update",
@@ -74,7 +75,7 @@ def program(cases):
 
 
 def kinds(loop):
-    found = {"update" if one.is_update else one.kind for one in loop.conflicts}
+    found = {"update" if one.is_update else one.kind for one in loop.conflicts if one.kind != "reuse"}
     # A value that goes round a loop is also overwritten.
     return " ".join(sorted(found - {"anti", "output"} if "flow" in found else found))
 
@@ -150,6 +151,7 @@ CPP_CASES = {
     "w[i] = changed_copy(v);": "",
     "float *t = new float[4](); t[0] = t[0] * 2 + i; delete[] t;": "",
     "m.step();": "flow",
+    "Pixel p = m.pixels[i]; m.pixels[i + 1] = p;": "flow",
     "w[i + 1] = std::max(w[i], 1.0f);": "flow",
 }
 
@@ -163,7 +165,9 @@ def test_references_and_containers(probe, compiler):
         """
         #include <algorithm>
         #include <vector>
+        struct Pixel { Pixel() {} Pixel(const Pixel &) {} Pixel &operator=(const Pixel &) = default; char c[3]; };
         struct Matrix {
+            Pixel pixels[64];
             std::vector<float> data = std::vector<float>(128);
             unsigned state = 1;
             float &operator()(int row, int column) { return data[row * 64 + column]; }
@@ -179,3 +183,18 @@ def test_references_and_containers(probe, compiler):
     )
     assert {body: kinds(probed[number]) for number, body in enumerate(CPP_CASES)} == CPP_CASES
     assert probed.counted.notes == ()
+
+
+def test_rows_that_overlap_show_beside_real_scratch(probe):
+    probed = probe("""
+        float t[1], c[100];
+        int main(void) {
+            for (int i = 0; i < 5; i++) /* @rows */
+                for (int j = 0; j < 5; j++) {
+                    t[0] = j;
+                    c[i * 4 + j] = t[0];
+                    c[i * 4 + j] *= 2;
+                }
+        }""")
+    found = {(one.kind, one.later_text) for one in probed["rows"].conflicts}
+    assert found == {("reuse", "t[0]"), ("reuse", "c[i * 4 + j]")}

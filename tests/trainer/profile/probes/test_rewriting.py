@@ -174,3 +174,31 @@ def test_a_missing_return_that_only_works_unoptimised_still_works(probe):
         int main() { int a[4]; fill(a); printf("%d", a[3]); }"""
     probed = probe(text, compiler="g++", flags=("-O0",), native=True)
     assert (probed["loop"].iterations, probed.counted.partial) == (4, ())
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
+def test_no_copy_or_move_is_added(probe, compiler):
+    probed = probe(
+        """
+        #include <cstdio>
+        struct Loud {
+            int v;
+            Loud(int v) : v(v) {}
+            Loud(const Loud &other) : v(other.v) { puts("copied"); }
+            void operator=(const Loud &other) { v = other.v; }
+            ~Loud() { puts("destroyed"); }
+        };
+        struct Pinned { Pinned(int) {} Pinned(Pinned &&) = delete; };
+        Pinned pin(int i) { return Pinned(i + 1); }
+        Loud make(int n) { Loud made(0); for (int i = 0; i < n; i++) made.v += i; return made; }
+        Loud pass(int n) { return n > 1 ? make(n * 2) : Loud(n); }
+        int main() {
+            Loud all[2] = {0, 0};
+            for (int i = 0; i < 2; i++) { Loud one = pass(i + 1); all[i] = Loud(one.v); Pinned p = pin(i); }
+        }""",
+        compiler=compiler,
+        flags=("-O2", "-std=c++17"),
+        native=True,
+    )
+    assert "copied" not in probed.output
+    assert probed.counted.notes == ()

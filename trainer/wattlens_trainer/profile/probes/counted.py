@@ -38,7 +38,7 @@ class _Sums:
     scale: float = 1.0
     """Of the latest thread's numbers."""
     shapes: dict[tuple[tuple[str, int], ...], tuple[int, int]] = field(default_factory=dict)
-    conflicts: dict[tuple[object, ...], Conflict] = field(default_factory=dict)
+    conflicts: dict[Conflict, None] = field(default_factory=dict)
 
     @property
     def work(self) -> int:
@@ -80,7 +80,7 @@ class Readings:
             elif word == "shape":
                 _add_shape(self._loops[site.place], list(map(int, rest)), site.size_names)
             elif word == "conflict":
-                self._loops[site.place].conflicts.setdefault(tuple(rest[:3]), self._conflict(rest))
+                self._loops[site.place].conflicts.setdefault(self._conflict(rest))
             else:
                 self.partial += [fault for bit, fault in enumerate(_FAULTS) if int(rest[0]) >> bit & 1]
                 self._work += int(rest[1])
@@ -140,9 +140,7 @@ def _counts(sums: _Sums) -> LoopCounts:
             for sizes, (entries, work) in heaviest
             if sizes
         ),
-        conflicts=tuple(
-            sums.conflicts[key] for key in sorted(sums.conflicts, key=lambda key: (key[1:], key))
-        ),
+        conflicts=tuple(sums.conflicts),
         has_unwatched_calls=bool(totals["has_unwatched_calls"]),
     )
 

@@ -1,7 +1,7 @@
 """How each probe is spelled in C and in C++.
 
 A kind says what an operation works on, and the compiler works it out: 0 integers and pointers, 1 `float`,
-3 wider reals, 4 a class that is plain bytes, 12 any other class. An operation's kind is its operands' or-ed.
+3 wider reals, 4 a class with no destructor, 12 any other class. An operation's kind is its operands' or-ed.
 """
 
 from __future__ import annotations
@@ -81,7 +81,7 @@ class Cpp(Dialect):
         return f"int(wattlens_type<decltype(({expression}))>::kind)"
 
     def used(self, place: str, code: int, only_pointer: bool = False) -> str:
-        return f"::wattlens_use<{code}u, {str(only_pointer).lower()}>(&{DONE}, ({place}), {self.unit})"
+        return f"(::wattlens_use<{code}u, {str(only_pointer).lower()}>{{&{DONE}, {self.unit}}}, ({place}))"
 
     def assigned(self, place: str, operation: str, code: int) -> str:
         return self.used(f"{place} {operation}", code)

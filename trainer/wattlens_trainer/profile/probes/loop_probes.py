@@ -92,7 +92,9 @@ class LoopProbes:
     def _size_reads(self, own: Mapping[str, Local], outer: Mapping[str, Local]) -> Iterator[str]:
         names = self._context.names
         visible = own.keys() | {name for name, one in outer.items() if not one.is_const}
-        visible |= (names.globals | names.variables) - names.bit_fields - names.functions - outer.keys()
+        # A field is known to be in scope only if the loop names it.
+        fields = names.variables & self._context.syntax.names_in(self._loop)
+        visible |= (names.globals | fields) - names.bit_fields - names.functions - outer.keys()
         for name in self._sizes.variables_of(self._loop):
             if name in visible and not (name in own and own[name].dimensions):
                 yield self._context.dialect.size(f"{ARRAY}[{self._sizes.slot(name)}]", name)

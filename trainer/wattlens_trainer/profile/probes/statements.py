@@ -47,7 +47,8 @@ class Statements:
             self._if_it_owns(name) for name, one in self._parameters.items() if not one.is_reference
         )
         text = self._statement(part(self._function, "body"))
-        return f"{{ {opening} {text} }}"
+        # In the same block, since GCC builds a result in place only if the outermost one declares it.
+        return f"{{ {opening} {text[1:]}"
 
     def _nested(self, node: Node) -> str:
         if node.type == "compound_statement":

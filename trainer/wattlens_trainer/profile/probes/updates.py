@@ -9,7 +9,7 @@ from tree_sitter import Node
 from wattlens_trainer.profile.probes.known_names import last_word, target_of
 from wattlens_trainer.profile.probes.syntax import Syntax, operator_of, part, unwrapped, walk
 
-_KINDS = {"+": 1, "-": 1, "*": 2, "|": 3, "&": 4, "^": 5}
+_KINDS = {"+": 1, "-": 1, "*": 2, "|": 3, "||": 3, "&": 4, "&&": 4, "^": 5}
 _EXTREME = 6
 SETS_A_CONSTANT = 7
 _EXTREME_FUNCTIONS = frozenset({"min", "max", "fmin", "fmax", "fminf", "fmaxf"})
@@ -59,12 +59,11 @@ def _compares(test: Node, key: str, syntax: Syntax) -> bool:
 
 def _kind_of(value: Node, key: str, syntax: Syntax) -> int | None:
     if value.type == "call_expression":
-        is_extreme = last_word(syntax.plain(part(value, "function"))) in _EXTREME_FUNCTIONS
-        return (
-            _EXTREME
-            if is_extreme and key in map(syntax.key, part(value, "arguments").named_children)
-            else None
-        )
+        name = last_word(syntax.plain(part(value, "function")))
+        arguments = list(map(syntax.key, part(value, "arguments").named_children))
+        if name in ("fma", "fmaf"):
+            return _KINDS["+"] if arguments[2:] == [key] else None
+        return _EXTREME if name in _EXTREME_FUNCTIONS and key in arguments else None
     kind = _KINDS.get(operator_of(value)) if value.type == "binary_expression" else None
     if kind is None:
         return None

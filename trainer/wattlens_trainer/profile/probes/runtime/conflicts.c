@@ -1,7 +1,7 @@
 /* Finds accesses of different iterations to the same bytes.
  *
  * A conflict makes a verdict `dependent`, so it is reported only when it is sure. Memory that each iteration writes
- * before it reads is scratch, and so is what lives on the stack for less long than the loop.
+ * before it reads may be scratch, and is told apart. What lives on the stack for less long than the loop is left out.
  */
 #include "runtime.h"
 
@@ -54,11 +54,15 @@ static void record(thread *self, int kind, int level, uintptr_t at, unsigned ear
     const int are_updates = is_update(self, earlier) && update_of(self, earlier) == update_of(self, later);
     const int is_by_name = (self->accesses[earlier].flags & self->accesses[later].flags & wattlens_by_name) != 0;
     /* A variable that is only written keeps its last value, and a flag that is raised twice is raised. */
-    if (kind == OUTPUT && (is_by_name || (update_of(self, later) == SETS_A_CONSTANT && earlier == later)))
+    if (kind >= OUTPUT && (is_by_name || (update_of(self, later) == SETS_A_CONSTANT && earlier == later)))
         return;
-    conflict *kept = &self->loops[self->frames[level].number].conflicts[kind][are_updates][is_by_name];
-    if ((!kept->earlier || wattlens_is_scratch(self, kind, kept)) && outlives(&self->frames[level], at))
-        *kept = (conflict){earlier, later, level};
+    conflict *kept = self->loops[self->frames[level].number].conflicts[kind][are_updates][is_by_name];
+    for (int i = 0; i < CONFLICTS_OF_A_KIND && (kept[i].earlier != earlier || kept[i].later != later); i++)
+        if (!kept[i].earlier) {
+            if (outlives(&self->frames[level], at))
+                kept[i] = (conflict){earlier, later, level};
+            return;
+        }
 }
 
 void wattlens_note_use(thread *self, word *one)
@@ -108,10 +112,11 @@ void wattlens_note_write(thread *self, word *one, uintptr_t at, unsigned mask, u
                 record(self, ANTI, level, at, one->reads[i].access, access);
         }
     const count written = one->write.time;
-    if ((mask & one->write_mask) && !one->was_read && written > watched_since && written > self->reads_unseen_until) {
+    if ((mask & one->write_mask) && written > watched_since) {
         const int level = carrier_of(self, written);
+        const int may_be_scratch = one->was_read || written <= self->reads_unseen_until;
         if (level >= 0)
-            record(self, OUTPUT, level, at, one->write.access, access);
+            record(self, may_be_scratch ? REUSE : OUTPUT, level, at, one->write.access, access);
     }
     one->write = (event){self->clock, access};
     one->write_mask = mask;

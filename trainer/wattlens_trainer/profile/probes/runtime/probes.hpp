@@ -11,7 +11,7 @@ template <int Kind, bool IsData, bool IsPointer = false, bool IsWhole = false> s
 template <class T, class = void> struct wattlens_class : wattlens_is<12, false> {};
 template <class T>
 struct wattlens_class<T, typename wattlens_if<(sizeof(T) > 0)>::type>
-    : wattlens_is<__is_trivially_copyable(T) ? 4 : 12, __is_trivially_copyable(T)> {};
+    : wattlens_is<__has_trivial_destructor(T) ? 4 : 12, __has_trivial_destructor(T)> {};
 template <class T, bool = __is_class(T) || __is_union(T)> struct wattlens_plain : wattlens_is<0, true, false, true> {};
 template <class T> struct wattlens_plain<T, true> : wattlens_class<T> {};
 
@@ -50,23 +50,22 @@ template <> struct wattlens_place<true> {
 };
 
 /* With OnlyPointer it is the base of a subscript, which is loaded only if it is a pointer. */
+template <unsigned Code, bool OnlyPointer> struct wattlens_use {
+    wattlens_operations *done;
+    wattlens_unit *unit;
+};
+
+/* For anything but an lvalue the built-in comma applies, so a temporary is neither copied nor moved. */
+template <class T> struct wattlens_lvalue {};
+template <class T> struct wattlens_lvalue<T &> { typedef T &type; };
 template <unsigned Code, bool OnlyPointer, class T>
-inline __attribute__((always_inline)) T &wattlens_use(wattlens_operations *done, T &place, wattlens_unit *unit)
+inline __attribute__((always_inline)) typename wattlens_lvalue<T>::type operator,(wattlens_use<Code, OnlyPointer> use, T &&place)
 {
     typedef wattlens_type<T> type;
-    wattlens_place<OnlyPointer ? bool(type::is_pointer) : bool(type::is_data)>::use(done, place, unit, Code);
+    wattlens_place<OnlyPointer ? bool(type::is_pointer) : bool(type::is_data)>::use(use.done, place, use.unit, Code);
     if ((Code & wattlens_writes) && type::owns)
         wattlens_unseen_writes();
     return place;
-}
-
-template <class T> struct wattlens_temporary { typedef T type; };
-template <class T> struct wattlens_temporary<T &> {};
-template <unsigned Code, bool OnlyPointer, class T>
-inline __attribute__((always_inline)) typename wattlens_temporary<T>::type
-wattlens_use(wattlens_operations *, T &&value, wattlens_unit *)
-{
-    return static_cast<T &&>(value);
 }
 
 /* By value, so that a class constant needs no definition. */

@@ -26,9 +26,9 @@ static void say_access(int file, unsigned access)
 static void say_conflicts(int file, const thread *owner, const loop_totals *loop)
 {
     for (int i = 0; i < CONFLICT_KINDS * 4; i++) {
-        const conflict *found = &loop->conflicts[i / 4][i / 2 % 2][i % 2];
-        if (found->earlier && !wattlens_is_scratch(owner, i / 4, found)) {
-            say(file, "conflict %d %d %d", i / 4, i / 2 % 2, i % 2);
+        const conflict *kept = loop->conflicts[i / 4][i / 2 % 2][i % 2];
+        for (const conflict *found = kept; found < kept + CONFLICTS_OF_A_KIND && found->earlier; found++) {
+            say(file, "conflict %d %d %d", wattlens_is_scratch(owner, i / 4, found) ? REUSE : i / 4, i / 2 % 2, i % 2);
             say_access(file, found->earlier);
             say_access(file, found->later);
             say(file, "\n");

@@ -14,13 +14,15 @@
 #define MOST_SIZES 32
 #define MOST_SHAPES 64
 #define MOST_OWN_ARRAYS 8
+#define CONFLICTS_OF_A_KIND 6
 #define NO_SIZE LONG_MIN
 /* Marks a store of a literal, in the place of a kind of update. */
 #define SETS_A_CONSTANT 7
 
 typedef wattlens_count count;
 
-enum { FLOW, ANTI, OUTPUT, CONFLICT_KINDS };
+/* REUSE is OUTPUT where the earlier value was read in its own iteration, as scratch is. */
+enum { FLOW, ANTI, OUTPUT, REUSE, CONFLICT_KINDS };
 enum { EXITED_IN_A_LOOP = 1, JUMPED_FROM_A_LOOP = 2, RAN_THREADS = 4, NESTED_TOO_DEEP = 8 };
 
 typedef struct {
@@ -59,7 +61,8 @@ typedef struct {
     count accesses_of_watched_entries;
     strides strides;
     shape *shapes;
-    conflict conflicts[CONFLICT_KINDS][2][2]; /* By kind, whether both update, and whether both name a variable. */
+    /* By kind, whether both update, and whether both name a variable. Some may be ones that a verdict allows for. */
+    conflict conflicts[CONFLICT_KINDS][2][2][CONFLICTS_OF_A_KIND];
 } loop_totals;
 
 /* An entry that is running. Times count traced events, and an event's time is above that of all before it. */
