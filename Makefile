@@ -14,7 +14,10 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 NODE_MODULES := node_modules/.package-lock.json
 
 .PHONY: run install vsix test lint test-python test-editor bench bench-speed bench-profile code-server nvcc screenshot
+.PHONY: lint-python lint-editor test-ports
+ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
+endif
 
 run: install vsix
 	$(BIN)/wattlens analyze examples
@@ -29,17 +32,28 @@ vsix: $(NODE_MODULES) | $(BIN)/pip
 	$(PIP) wheel --quiet --no-deps --wheel-dir extension/dist .
 	npm run --silent --workspace extension package
 
-test: lint test-python test-editor
+# The editor's tests mostly wait, so the ports' tests, which mostly compile, use the cores meanwhile.
+test: .venv/installed-dev vsix
+	$(MAKE) --no-print-directory -j 2 SIDE_BY_SIDE=1 lint-python lint-editor
+	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/port
+	$(MAKE) --no-print-directory -j 2 SIDE_BY_SIDE=1 --old-file vsix test-ports test-editor
 
-lint: .venv/installed-dev $(NODE_MODULES)
+lint: lint-python lint-editor
+
+lint-python: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+lint-editor: $(NODE_MODULES)
 	npm run --silent lint
 	npm run --silent typecheck
 
 test-python: .venv/installed-dev
 	$(BIN)/pytest -n 2
+
+test-ports: .venv/installed-dev
+	nice $(BIN)/pytest -q -n 2 --dist worksteal tests/port
 
 test-editor: install vsix
 	npm run --silent test
