@@ -9,6 +9,8 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import NamedTuple
@@ -108,6 +110,14 @@ def verdicts(results: Sequence[Result]) -> Iterator[str]:
     yield worst(target, larger, " MB", _MOST_EXTRA_MB) if larger else f"{target:<50}NOT MEASURED"
 
 
+def _measure_or_explain(args: argparse.Namespace, source: Path) -> Result | str:
+    with tempfile.TemporaryDirectory(prefix="wattlens-bench-") as scratch:
+        try:
+            return measure(source, Path(scratch).resolve(), args.scale, args.repeats, not args.no_larger)
+        except BenchmarkError as error:
+            return f"{source.name:<15}FAILED, {error}"
+
+
 def main() -> int:
     sources = {path.stem: path for path in sorted(_PROGRAMS.glob("*.c*"))}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -119,26 +129,23 @@ def main() -> int:
     parser.add_argument(
         "--no-larger", action="store_true", help=f"skip the runs at {_LARGER} times the input"
     )
+    parser.add_argument("--jobs", type=int, default=1, help="programs to measure at once; more add noise")
     args = parser.parse_args()
     if unknown := set(args.programs) - set(sources):
         parser.error(f"there is no program {min(unknown)}")
-    if args.repeats < 1 or (args.scale is not None and args.scale <= 0):
-        parser.error("--repeats and --scale must be above 0")
+    if min(args.repeats, args.jobs) < 1 or (args.scale is not None and args.scale <= 0):
+        parser.error("--repeats, --jobs and --scale must be above 0")
     if missing := [tool for tool in ("gcc", "g++", "valgrind") if not shutil.which(tool)]:
         parser.error(f"{missing[0]} is not on PATH")
     print(f"Profiling at -O2; {len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}\n{_LEGEND}")
     heads = ("Scale", "Native", "Hotspots", "All features", "Callgrind", "Extra", f"Extra {_LARGER}×")
     print(_columns("Program", *heads, "Command", "Memory"))
-    results, failures = [], 0
-    for name in args.programs or sources:
-        with tempfile.TemporaryDirectory(prefix="wattlens-bench-") as scratch:
-            try:
-                folder = Path(scratch).resolve()
-                results.append(measure(sources[name], folder, args.scale, args.repeats, not args.no_larger))
-                print(results[-1], flush=True)
-            except BenchmarkError as error:
-                failures += 1
-                print(f"{sources[name].name:<15}FAILED, {error}", flush=True)
+    names, results = args.programs or list(sources), []
+    with ProcessPoolExecutor(args.jobs) as pool:
+        for found in pool.map(partial(_measure_or_explain, args), [sources[name] for name in names]):
+            print(found, flush=True)
+            results += [found] if isinstance(found, Result) else []
+    failures = len(names) - len(results)
     if failures:
         print(f"\n{failures} failed, so no target is judged.")
         return 1
