@@ -71,6 +71,10 @@ def analyze_all(
     return Findings(device.id, tuple(found[file] for file in files))
 
 
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _source_files(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         yield path

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import argparse
 import gc
-import os
 import sys
 from pathlib import Path
 
-from wattlens.batch import analyze_all
+from wattlens.batch import analyze_all, core_count
 from wattlens.cli.options import add_source_options, settings_of
 from wattlens.estimate.device import load_device
 from wattlens.report.json_report import render_json
@@ -49,8 +48,7 @@ def run(args: argparse.Namespace) -> int:
     # Analysis makes many long-lived objects and few cycles, so frequent collections only cost time.
     gc.set_threshold(200_000, 30, 100)
     settings = settings_of(args)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    findings = analyze_all(args.paths, settings, not args.no_cache, cores, _show_progress)
+    findings = analyze_all(args.paths, settings, not args.no_cache, core_count(), _show_progress)
     estimates = (loop.estimate for file in findings.files for loop in file.loops if loop.estimate)
     known = {name for estimate in estimates for name, size in estimate.sizes.items() if size.origin == "set"}
     for name in settings.sizes:

@@ -14,7 +14,7 @@ from wattlens.source.flags import Flags, compiled_files, flags_for
 from wattlens.source.stamps import Stamp, stamp
 from wattlens.textfile import read_text
 
-_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu")
+UNIT_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu")
 _MAX_FILES = 500
 _DEFINED_NAME = re.compile(r"\b(\w+)\s*\([^;{}()]*(?:\([^;{}()]*\)[^;{}()]*)*\)[\s\w]{0,80}(?::[^;{}]*)?\{")
 
@@ -47,7 +47,7 @@ def other_files(path: str, flags: Flags) -> list[str]:
         files = [
             os.path.join(os.path.dirname(path), name)
             for name in names
-            if name.lower().endswith(_SOURCE_SUFFIXES)
+            if name.lower().endswith(UNIT_SUFFIXES)
         ]
     if len(files) > _MAX_FILES:
         files = sorted(files, key=lambda file: -len(commonpath([file, path])))[:_MAX_FILES]

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from wattlens.source.items import Item, WrittenFile, words_of
 from wattlens.source.local_declarations import declarations_used
+from wattlens.source.project import UNIT_SUFFIXES
 
-_UNIT_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu")
 _POINTER = re.compile(r"\( \* (?:const )?(\w+) (?:\[[^\]]*\] )?\) \(|\bfunction < [^;{}]*? > (?:& )?(\w+)")
 _POINTER_ALIAS = re.compile(r"\busing (\w+) = [^;]*(?:\( \* \)|\bfunction <)")
 _CALLED = re.compile(r"(\w+) (?:\[[^\]]*\] )?(?:\) )?\(")
@@ -98,7 +98,7 @@ class Program:
         return frozenset(
             path
             for path in self.files
-            if path.lower().endswith(_UNIT_SUFFIXES) and path.rpartition("/")[2] not in included
+            if path.lower().endswith(UNIT_SUFFIXES) and path.rpartition("/")[2] not in included
         )
 
     @cached_property

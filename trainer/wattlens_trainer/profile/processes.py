@@ -130,10 +130,6 @@ def cancel_all() -> None:
         _signal_group(process, signal.SIGKILL)
 
 
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _start(
     command: Sequence[str], folder: Path, environment: Mapping[str, str], stdin: int, stdout: int
 ) -> subprocess.Popen[bytes]:

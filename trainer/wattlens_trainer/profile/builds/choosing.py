@@ -7,6 +7,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+from wattlens.batch import core_count
 from wattlens.errors import InputError
 from wattlens_trainer.profile.builds.build import Build
 from wattlens_trainer.profile.builds.command_build import CommandBuild
@@ -14,7 +15,6 @@ from wattlens_trainer.profile.builds.direct_build import DirectBuild
 from wattlens_trainer.profile.builds.existing_program import ExistingProgram, find_program
 from wattlens_trainer.profile.builds.program_name import is_built_from
 from wattlens_trainer.profile.builds.units import Unit, database_units, find_database, source_units
-from wattlens_trainer.profile.processes import core_count
 from wattlens_trainer.profile.progress import Progress
 from wattlens_trainer.profile.request import Request, UsageError
 

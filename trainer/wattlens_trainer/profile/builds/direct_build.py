@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
+from wattlens.batch import core_count
 from wattlens_trainer.profile.builds.build import Build, BuildError, Invocation, Variant
 from wattlens_trainer.profile.builds.linking import defined_symbols, link
 from wattlens_trainer.profile.builds.needs import needs_of, with_openmp
@@ -17,7 +18,7 @@ from wattlens_trainer.profile.builds.snapshot import Tree
 from wattlens_trainer.profile.builds.units import Unit, compiler_from
 from wattlens_trainer.profile.compilation import Compilation
 from wattlens_trainer.profile.hotspots.finding import DEBUG_FLAGS
-from wattlens_trainer.profile.processes import core_count, run_tool
+from wattlens_trainer.profile.processes import run_tool
 from wattlens_trainer.profile.progress import Progress
 
 _Result = TypeVar("_Result")

@@ -13,9 +13,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from wattlens.batch import core_count
 from wattlens_trainer.profile.builds.compiler_call import COMPILER_NAME
 from wattlens_trainer.profile.builds.snapshot import entries_of
-from wattlens_trainer.profile.processes import core_count
 
 WRAPPED_NAME = rf"(?:{COMPILER_NAME}|(?:[\w.]+-)*strip)"
 _SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
