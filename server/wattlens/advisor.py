@@ -14,6 +14,7 @@ from wattlens.advice.loop_pragmas import LoopPragmas
 from wattlens.advice.loops import LoopFinder
 from wattlens.advice.measured_loops import MeasuredLoops
 from wattlens.advice.observations import Observations
+from wattlens.advice.silencing import with_silences
 from wattlens.advice.tuned_loops import with_tunings
 from wattlens.estimate.device import load_device
 from wattlens.estimate.models import give_up, models_for
@@ -103,6 +104,7 @@ class Advisor:
             except UnusableModelError as error:
                 if not give_up(error):
                     raise
+        loops, astray = with_silences(loops, annotations.ignores, unit.expanded.map)
         kernels: tuple[Kernel, ...] = ()
         timed = TimedKernels(absolute)
         if unit.language in ("cuda", "opencl"):
@@ -125,6 +127,8 @@ class Advisor:
             file for file, version in self.consulted.items() if version and file != absolute
         )
         problems = (*unit.problems(), *annotations.problems, *observations.problems, *measured.problems)
+        # Of a part of the file, it is not known which comments lack a loop.
+        problems += tuple(astray) if lines is None else ()
         problems += tuple(Note("store", problem) for problem in timed.problems)
         problems += tuple(Note("model", warning) for warning in (models.warnings if models else ()))
         return FileFindings(str(path), problems, loops, tuple(dependencies), kernels, library_calls(unit))

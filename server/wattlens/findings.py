@@ -313,6 +313,15 @@ class Measured:
 
 
 @dataclass(frozen=True)
+class Silence:
+    """A `// wattlens: ignore` comment."""
+
+    reason: str
+    """The rest of the comment. It may be empty."""
+    comment: Location
+
+
+@dataclass(frozen=True)
 class Loop:
     line: int
     column: int
@@ -345,6 +354,14 @@ class Loop:
     """The newest first."""
     dynamic: Dynamic | None = None
     tuned: Tuning | None = None
+    silenced: Silence | None = None
+    """Set on the loop that the comment marks, and on those inside it. Every other field stays as it is."""
+    end_column: int = 0
+    """One past its last character, on `end_line`."""
+
+    def holds(self, place: Location) -> bool:
+        is_inside = (self.line, self.column) <= (place.line, place.column) < (self.end_line, self.end_column)
+        return is_inside and place.path == self.header.path
 
     @property
     def outputs_differ(self) -> bool:

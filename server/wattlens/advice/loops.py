@@ -243,7 +243,7 @@ class LoopFinder:
 
     def _loop(self, start: int, text: str, function: str, site: LoopSite, judgement: Judgement) -> Loop:
         locate = self._unit.locate
-        header = locate(start, (site.span[0], site.header_end))
+        header, whole = locate(start, (site.span[0], site.header_end)), locate(start, site.span)
 
         def notes(remarks: list[Remark]) -> tuple[Note, ...]:
             return tuple(
@@ -254,7 +254,8 @@ class LoopFinder:
         return Loop(
             line=header.line,
             column=header.column,
-            end_line=locate(start, site.span).end_line,
+            end_line=whole.end_line,
+            end_column=whole.end_column,
             function=function,
             depth=site.depth,
             verdict=judgement.verdict,

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from lsprotocol import types
 
 from wattlens.findings import Kernel, Location, Loop, Note
-from wattlens.lsp import summary
 from wattlens.lsp.document import Snapshot
-from wattlens.lsp.messages import DeviceLabel
-from wattlens.lsp.nests import is_cold, is_quiet, is_safe, nests
-from wattlens.report import kernel_phrases
+from wattlens.report import kernel_phrases, summary
+from wattlens.report.device_label import DeviceLabel
+from wattlens.report.nests import is_cold, is_quiet, is_safe, nests
 
 _Severity = types.DiagnosticSeverity
 _Related = Iterable[tuple[Location, str]]

@@ -14,12 +14,12 @@ from wattlens.lsp.hover import hover
 from wattlens.lsp.lenses import SHOW_DETAILS, Offers, code_lenses
 from wattlens.lsp.markup import Markdown, PlainText
 from wattlens.lsp.measuring import LOOP_AT, MEASUREMENT, loop_at, measurement_at, place_of
-from wattlens.lsp.messages import DeviceLabel
 from wattlens.lsp.port_offers import PORT, PORT_KIND, TUNE_KIND, can_take_a_port
 from wattlens.lsp.porting import PortRequest, apply_port, propose_port
 from wattlens.lsp.process import WorkerProcess
 from wattlens.lsp.session import Session
 from wattlens.lsp.worker_client import WorkerClient
+from wattlens.report.device_label import DeviceLabel
 
 
 def run(first_process: WorkerProcess) -> None:

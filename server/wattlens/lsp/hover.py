@@ -6,16 +6,15 @@ from pathlib import Path
 from lsprotocol import types
 
 from wattlens.findings import Estimate, ExistingPort, Loop
-from wattlens.lsp import summary
 from wattlens.lsp.document import Snapshot
 from wattlens.lsp.hover_parts import HoverParts
 from wattlens.lsp.kernel_hover import kernel_blocks
 from wattlens.lsp.markup import PlainText
 from wattlens.lsp.measurement_hover import measurement_blocks
-from wattlens.lsp.messages import DeviceLabel
 from wattlens.lsp.profile_hover import profile_blocks
 from wattlens.port.result import BACKEND_NAMES
-from wattlens.report import measurement_phrases, model_phrases, phrases
+from wattlens.report import measurement_phrases, model_phrases, phrases, summary
+from wattlens.report.device_label import DeviceLabel
 
 
 def hover(snapshot: Snapshot, position: types.Position, markup: PlainText) -> types.Hover | None:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from wattlens.findings import Kernel, KernelWork, Launch, Note, Penalty
 from wattlens.lsp.hover_parts import HoverParts
 from wattlens.lsp.markup import PlainText
-from wattlens.lsp.messages import DeviceLabel
 from wattlens.report import kernel_phrases, phrases
+from wattlens.report.device_label import DeviceLabel
 from wattlens.report.quantities import JOULES, SECONDS, WATTS
 
 _MOST_LINKS = 3

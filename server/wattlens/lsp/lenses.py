@@ -9,13 +9,12 @@ from typing import NamedTuple
 from lsprotocol import types
 
 from wattlens.findings import Estimate, Kernel, Location, Loop
-from wattlens.lsp import summary
 from wattlens.lsp.document import Snapshot
 from wattlens.lsp.markup import plain_label
-from wattlens.lsp.messages import DeviceLabel
-from wattlens.lsp.nests import best_candidate, is_cold, is_quiet, is_safe, nests
 from wattlens.lsp.port_offers import port_command
-from wattlens.report import phrases
+from wattlens.report import phrases, summary
+from wattlens.report.device_label import DeviceLabel
+from wattlens.report.nests import best_candidate, is_cold, is_quiet, is_safe, nests
 
 SHOW_DETAILS = "wattlens.showDetails"
 PROFILE = "wattlens.profile"

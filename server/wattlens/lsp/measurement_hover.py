@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from wattlens.estimate.call_rate import at_rate
 from wattlens.findings import Measured
 from wattlens.lsp.markup import PlainText
-from wattlens.lsp.messages import DeviceLabel
 from wattlens.report import measurement_phrases as said
 from wattlens.report import measurement_tables as tables
+from wattlens.report.device_label import DeviceLabel
 
 
 def measurement_blocks(found: Sequence[Measured], device: DeviceLabel, markup: PlainText) -> Iterator[str]:

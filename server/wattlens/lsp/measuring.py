@@ -10,9 +10,9 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from wattlens.errors import InputError
 from wattlens.findings import Loop, Measured
 from wattlens.lsp.document import Snapshot
-from wattlens.lsp.nests import best_candidate, is_safe, nests
 from wattlens.report import measurement_phrases
 from wattlens.report.measurement_report import json_fields
+from wattlens.report.nests import best_candidate, is_safe, nests
 
 LOOP_AT = "wattlens/loopAt"
 MEASUREMENT = "wattlens/measurement"

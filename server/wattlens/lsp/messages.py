@@ -7,15 +7,12 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from wattlens.findings import FileFindings, Loop
 from wattlens.port.result import Backend
+from wattlens.report.device_label import DeviceLabel
 from wattlens.settings import Settings
 from wattlens.source.languages import Language
-
-if TYPE_CHECKING:
-    from wattlens.estimate.device import Device
 
 LENGTH = struct.Struct("!I")
 
@@ -61,27 +58,6 @@ class PortJob:
 
 
 Question = FixesJob | DoublesJob | PortJob
-
-
-@dataclass(frozen=True)
-class DeviceLabel:
-    """What the editor shows of a device."""
-
-    id: str
-    name: str
-    short_name: str
-    power_mode: str
-    unified_memory: bool
-
-    @staticmethod
-    def of(device: Device) -> DeviceLabel:
-        return DeviceLabel(
-            device.id,
-            device.name,
-            device.short_name,
-            device.power_mode,
-            device.unified_memory,
-        )
 
 
 @dataclass(frozen=True)

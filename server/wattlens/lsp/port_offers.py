@@ -6,8 +6,8 @@ from lsprotocol import types
 
 from wattlens.findings import Loop
 from wattlens.lsp.document import Snapshot
-from wattlens.lsp.nests import is_quiet, is_safe
 from wattlens.port.result import Backend
+from wattlens.report.nests import is_quiet, is_safe
 
 PORT = "wattlens.port"
 PORT_KIND = "refactor.rewrite.port"

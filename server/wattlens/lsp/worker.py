@@ -20,7 +20,6 @@ from wattlens.estimate.device import load_device
 from wattlens.findings import FileFindings, Note
 from wattlens.lsp.messages import (
     LENGTH,
-    DeviceLabel,
     DoublesJob,
     FixesJob,
     Job,
@@ -31,6 +30,7 @@ from wattlens.lsp.messages import (
 )
 from wattlens.lsp.unchanged import Packer
 from wattlens.port.result import Port, RefusedError
+from wattlens.report.device_label import DeviceLabel
 from wattlens.settings import Settings, project_settings
 
 _PR_SET_PDEATHSIG = 1

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
 
-from wattlens.findings import Bound, BreakEven, Effort, Estimate, Loop, Range, Size, Tuning
+from wattlens.findings import Bound, BreakEven, Effort, Estimate, Loop, Range, Silence, Size, Tuning
 
 BOUNDS: Mapping[Bound, str] = {
     "compute": "arithmetic",
@@ -153,6 +153,11 @@ def verdict(loop: Loop) -> str:
     if loop.verdict == "reduction" and loop.reductions:
         return f"reduction on {', '.join(loop.reductions)}"
     return loop.verdict
+
+
+def silence(comment: Silence) -> str:
+    """silenced: runs once"""
+    return f"silenced: {comment.reason}" if comment.reason else "silenced"
 
 
 def line_numbers(lines: Sequence[int]) -> str:

@@ -9,6 +9,7 @@ from typing import get_args
 from wattlens.estimate.device import Device
 from wattlens.findings import Estimate, FileFindings, Findings, Loop, Verdict
 from wattlens.report import measurement_phrases, model_phrases, phrases, profile_phrases
+from wattlens.report.candidates import candidates_of, is_doubtful, rank
 from wattlens.report.kernel_table import kernel_blocks
 from wattlens.report.quantities import counted
 from wattlens.report.terminal import columns, printable
@@ -20,13 +21,9 @@ _SIZES_SHOWN = 4
 
 def render_table(findings: Findings, device: Device, list_others: bool = False) -> str:
     loops = [(file, loop) for file in findings.files for loop in file.loops]
-    # The loops of a region share one estimate, so the first stands for them all.
-    candidates = [
-        (loop.estimate, file, loop)
-        for file, loop in loops
-        if loop.candidate and loop.estimate and loop.estimate.region[:1] in ((), (loop.line,))
-    ]
-    candidates.sort(key=lambda one: _rank(one[0], one[2]))
+    candidates = [(estimate, file, loop) for file in findings.files for estimate, loop in candidates_of(file)]
+    heard = [(file, loop) for file, loop in loops if not loop.silenced]
+    candidates.sort(key=lambda one: rank(one[0], one[2]))
     is_profiled = any(loop.profile for _, _, loop in candidates)
     shows_evidence = any(
         estimate.is_timed or estimate.calibrated or model_phrases.label(estimate)
@@ -34,7 +31,7 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
     )
     rows = [
         [
-            str(rank),
+            str(number),
             f"{file.path}:{','.join(map(str, estimate.region or (loop.line,)))}",
             loop.function,
             *(_profile_cells(loop) if is_profiled else ()),
@@ -46,7 +43,7 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
             phrases.sizes(estimate.sizes, _SIZES_SHOWN),
             *[", ".join([phrases.evidence(estimate), *model_phrases.label(estimate)])] * shows_evidence,
         ]
-        for rank, (estimate, file, loop) in enumerate(candidates, 1)
+        for number, (estimate, file, loop) in enumerate(candidates, 1)
     ]
     has_fresh_profile = any(loop.profile and loop.profile.whole_program for _, _, loop in candidates)
     measure = "the whole program" if has_fresh_profile else "one run"
@@ -54,12 +51,13 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
     title = f"Offload candidates on {device.name} ({device.power_mode}), by {saved} in {measure}"
     headings = [*_HEADINGS[:3], *(_PROFILE_HEADINGS if is_profiled else ()), *_HEADINGS[3:]]
     headings += ["Evidence"] * shows_evidence
+    others = "unsilenced " * any(loop.silenced and loop.candidate for _, loop in loops)
     parts = [
         printable(title) + "\n\n" + columns([headings, *rows])
         if rows
-        else printable(f"No loop pays to offload on {device.name}.")
+        else printable(f"No {others}loop pays to offload on {device.name}.")
     ]
-    shown = [loop.estimate for _, loop in loops if loop.estimate and not loop.tiny]
+    shown = [loop.estimate for _, loop in heard if loop.estimate and not loop.tiny]
     if has_fresh_profile:
         parts.append(
             f"Shares were seen in a run; {'whole-program ' * shows_evidence}gains come from "
@@ -69,7 +67,7 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
         )
         if any(loop.profile and loop.profile.method == "operations" for _, _, loop in candidates):
             parts.append(profile_phrases.BY_OPERATIONS)
-    elif any(_is_doubtful(estimate) for estimate, _, _ in candidates):
+    elif any(is_doubtful(estimate) for estimate, _, _ in candidates):
         parts.append(
             "Listed last: those that rest on a guessed trip count, and those that may not pay at all."
         )
@@ -79,17 +77,19 @@ def render_table(findings: Findings, device: Device, list_others: bool = False) 
         parts += calibrations
     if sources := model_phrases.footnotes(shown):
         parts.append("\n".join(map(printable, sources)))
-    if measured := [row for file, loop in loops for row in _measured_rows(file, loop, device)]:
+    if measured := [row for file, loop in heard for row in _measured_rows(file, loop, device)]:
         parts.append(columns([["Loop", "Run on a board"], *measured]))
-    if tuned := [row for file, loop in loops for row in _tuned_rows(file, loop)]:
+    if tuned := [row for file, loop in heard for row in _tuned_rows(file, loop)]:
         parts.append("\n".join(map(printable, tuned)))
-    if list_others and (others := [row for file in findings.files for row in _other_nests(file)]):
-        parts.append(columns([["Loop", "Function", "Verdict", "Why it is no candidate"], *others]))
+    if list_others and (nests := [row for file in findings.files for row in _other_nests(file)]):
+        parts.append(columns([["Loop", "Function", "Verdict", "Why it is no candidate"], *nests]))
     parts += kernel_blocks(findings, device, list_others)
     if problems := problem_lines(findings):
         parts.append("\n".join(map(printable, problems)))
     verdicts = Counter(loop.verdict for _, loop in loops)
     counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in get_args(Verdict))
+    if len(heard) < len(loops):
+        counts += f"; {len(loops) - len(heard)} silenced"
     hint = "" if list_others or not loops else " --all gives the reasons."
     parts.append(f"{counted(len(loops), 'loop')} in {counted(len(findings.files), 'file')}: {counts}.{hint}")
     return "\n\n".join(parts)
@@ -130,20 +130,19 @@ def _profile_cells(loop: Loop) -> tuple[str, str]:
     )
 
 
-def _rank(estimate: Estimate, loop: Loop) -> tuple[int, float, bool, float]:
-    """What a profile shows to matter comes first, and what it shows not to matter last."""
-    whole = loop.profile and loop.profile.whole_program
-    group = 3 if loop.outputs_differ else 2 if loop.profile and loop.profile.cold else 0 if whole else 1
-    saved = whole.energy_saved.value if whole else 0
-    return group, -saved, _is_doubtful(estimate), estimate.gpu_j - estimate.cpu_j
-
-
-def _is_doubtful(estimate: Estimate) -> bool:
-    return estimate.trips_guessed or estimate.energy_gain.low <= 1
-
-
 def _other_nests(file: FileFindings) -> Iterator[list[str]]:
+    comments = set()
     for loop in file.loops:
+        if loop.silenced:
+            if loop.silenced not in comments:
+                comments.add(loop.silenced)
+                yield [
+                    f"{file.path}:{loop.line}",
+                    loop.function,
+                    phrases.verdict(loop),
+                    phrases.silence(loop.silenced),
+                ]
+            continue
         has_candidate = any(
             other.candidate and loop.line <= other.line <= loop.end_line for other in file.loops
         )
@@ -172,7 +171,10 @@ def problem_lines(findings: Findings) -> list[str]:
 
 
 def _problems(file: FileFindings) -> Iterator[str]:
-    for note in (*file.problems, *(warning for loop in file.loops for warning in loop.warnings)):
+    for note in (
+        *file.problems,
+        *(warning for loop in file.loops if not loop.silenced for warning in loop.warnings),
+    ):
         line = f":{note.locations[0].line}" if note.locations else ""
         # What is wrong with the store or a model is no fault of each file, and is said once.
         place = "wattlens" if note.code in ("store", "model") else f"{file.path}{line}"

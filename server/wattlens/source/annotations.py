@@ -1,4 +1,4 @@
-"""Comments that speak to wattlens: `// wattlens: n=1920*1080, k=3` and `// wattlens: pure blend`."""
+"""Comments that speak to wattlens: `// wattlens: n=1920*1080, k=3`, `pure blend` and `ignore`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,13 @@ _ANNOTATION = re.compile(r"(?://+|/\*+)\s*wattlens\s*:\s*(.*?)\s*(?:\*+/)?", re.
 _ASSIGNMENT = re.compile(rf"({SIZE_NAME})\s*=\s*(.+?)[\s,;]*(?=(?<![\w.]){SIZE_NAME}\s*=|\Z)", re.DOTALL)
 _GAIN = r"[1-9]\d{0,5}(?:\.\d+)?|0\.\d{0,3}[1-9]\d*"
 _TUNED = re.compile(rf"tuned (\w+) speedup=({_GAIN})(?: energy_gain=({_GAIN}))? on (.*)")
+_IGNORE = re.compile(r"ignore(?!\s*=)(?:[\s:][\s:-]*(.*))?", re.DOTALL)
+
+
+class IgnoreComment(NamedTuple):
+    start: int
+    end: int
+    reason: str
 
 
 class TuningComment(NamedTuple):
@@ -31,11 +38,12 @@ class Annotations:
     """Each comment's start, its end, and what it sets."""
     pure_functions: frozenset[str] = frozenset()
     tunings: list[TuningComment] = field(default_factory=list)
+    ignores: list[IgnoreComment] = field(default_factory=list)
     problems: list[Note] = field(default_factory=list)
 
 
 def read_annotations(expanded: Expanded) -> Annotations:
-    """`pure` counts in headers too; sizes count only in the file itself."""
+    """`pure` counts in headers too; the others count only in the file itself."""
     found = Annotations()
     for file in dict.fromkeys(expanded.with_headers()):
         for start, comment in file.comments:
@@ -47,6 +55,9 @@ def read_annotations(expanded: Expanded) -> Annotations:
             elif file is expanded and (tuned := _TUNED.fullmatch(match[1])):
                 gains = float(tuned[2]), float(tuned[3]) if tuned[3] else None
                 found.tunings.append(TuningComment(start + len(comment), tuned[1], *gains, tuned[4]))
+            elif file is expanded and (ignore := _IGNORE.fullmatch(match[1])):
+                reason = " ".join((ignore[1] or "").split())
+                found.ignores.append(IgnoreComment(start, start + len(comment), reason))
             elif file is expanded:
                 try:
                     found.sizes.append((start, start + len(comment), _sizes(match[1])))
@@ -59,5 +70,7 @@ def read_annotations(expanded: Expanded) -> Annotations:
 
 def _sizes(text: str) -> dict[str, int]:
     if not _ASSIGNMENT.match(text):
-        raise ValueError("expected sizes, as in 'wattlens: n=1920*1080, k=3', or 'wattlens: pure NAME'")
+        raise ValueError(
+            "expected sizes, as in 'wattlens: n=1920*1080, k=3', 'wattlens: pure NAME' or 'wattlens: ignore'"
+        )
     return {name: parse_size(value) for name, value in _ASSIGNMENT.findall(text)}

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from os.path import basename
 
 from wattlens.findings import Estimate, ExistingPort, Kernel, Loop, Profile, Size
-from wattlens.lsp.messages import DeviceLabel
-from wattlens.lsp.nests import is_safe
 from wattlens.port.result import BACKEND_NAMES
 from wattlens.report import kernel_phrases, measurement_phrases, model_phrases, phrases, profile_phrases
+from wattlens.report.device_label import DeviceLabel
+from wattlens.report.nests import is_safe
 
 OBSTACLES = {"dependent": "Sequential", "unknown": "Not proved parallel"}
 
