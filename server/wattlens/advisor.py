@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from wattlens.advice.document import Document
+from wattlens.advice.figures import Figures
 from wattlens.advice.given_sizes import StatedSizes
 from wattlens.advice.kernels.libraries import library_calls
 from wattlens.advice.loop_pragmas import LoopPragmas
@@ -19,7 +20,7 @@ from wattlens.advice.tuned_loops import with_tunings
 from wattlens.estimate.device import load_device
 from wattlens.estimate.models import give_up, models_for
 from wattlens.estimate.onnx_model import UnusableModelError
-from wattlens.findings import FileFindings, Kernel, Loop, Note
+from wattlens.findings import FileFindings, Kernel, Location, Loop, Note
 from wattlens.settings import Settings
 from wattlens.source import project
 from wattlens.source.annotations import read_annotations
@@ -52,6 +53,8 @@ class Advisor:
         """Every path that the last analysis read or looked for, as it found it."""
         self.last_unit: Unit | None = None
         """The unit that the last analysis used, able to look in other files. None if it was unreadable."""
+        self.last_figures: dict[tuple[Location, str], Figures] = {}
+        """What the last analysis priced, by each loop's header and source."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
     def unit(self, path: Path, settings: Settings, text: str, language: Language | None = None) -> Unit:
@@ -104,7 +107,11 @@ class Advisor:
             except UnusableModelError as error:
                 if not give_up(error):
                     raise
+<<<<<<< ours
         loops, astray = with_silences(loops, annotations.ignores, unit.expanded.map)
+=======
+        self.last_figures = finder.figures
+>>>>>>> theirs
         kernels: tuple[Kernel, ...] = ()
         timed = TimedKernels(absolute)
         if unit.language in ("cuda", "opencl"):

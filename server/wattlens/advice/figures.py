@@ -44,6 +44,8 @@ class Figures:
     """What the cost model makes of the measured sizes."""
     profile: tuple[object, Profile] | None = None
     """The last one that was worked out with these figures, and what else it rests on."""
+    origin: tuple[Pricing, Offer] | None = None
+    """For asking what other sizes or another device would make of the same loops."""
 
 
 class Known(NamedTuple):
@@ -100,13 +102,23 @@ class Pricing:
             self._consult_cnn(found[loop.node.span], found[offer.plan.roots[0].node.span], loop)
         return found
 
+    def supposing(self, sizes: Mapping[str, Size], device: Device, models: Models | None) -> Pricing:
+        """The same function at other sizes, or on another device."""
+        known = {nest: one._replace(stated={**one.stated, **sizes}) for nest, one in self._known.items()}
+        return Pricing(
+            self._offloading, known, device, self._baseline, self._written, self._function_span, models, False
+        )
+
     def alone(self, loop: LoopRun, cnn: Cnn | None) -> Figures | None:
-        """By the models in use, as if nothing else in its nest could move."""
-        if (offer := self._chooser.offer_for((loop,))) is None:
+        return self.together((loop,), cnn)
+
+    def together(self, roots: tuple[LoopRun, ...], cnn: Cnn | None) -> Figures | None:
+        """By the models in use, as if nothing else in their nests could move."""
+        if (offer := self._chooser.offer_for(roots)) is None:
             return None
         one = Figures(cnn=cnn, dynamic=self._opinion(offer))
         self._fill(one, self._learner.offer(offer) if self._learner else offer, self._trips)
-        self._consult_cnn(one, one, loop)
+        self._consult_cnn(one, one, roots[0])
         return one
 
     def _opinion(self, modelled: Offer) -> Dynamic | None:
@@ -158,6 +170,7 @@ class Pricing:
     def _fill(self, one: Figures, offer: Offer, trips: Mapping[LoopRun, float]) -> None:
         nests, written = {root.outermost for root in offer.plan.roots}, self._written
         _add_offer(one, offer, written, trips, nests <= self._fits.keys() - self._overruled)
+        one.origin = self, offer
         one.remainder = self._remainder_of(offer) if self._is_profiled else None
         if self._models:
             texts = tuple(map(written, one.priced))

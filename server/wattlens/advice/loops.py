@@ -23,7 +23,7 @@ from wattlens.analysis.verdicts import TOO_COMPLEX, Judgement
 from wattlens.estimate.cpu import Baseline
 from wattlens.estimate.device import Device
 from wattlens.estimate.models import Models
-from wattlens.findings import Loop, Note
+from wattlens.findings import Location, Loop, Note
 from wattlens.ir.nodes import Span
 from wattlens.measurements import Measurement
 from wattlens.source.outline import LoopSite
@@ -60,6 +60,8 @@ class LoopFinder:
         self._observations, self._measured, self._call_rate = observations, measured, call_rate
         self._callers = Callers(unit, document, stated.at)
         self.ports = ExistingPorts(unit, models)
+        self.figures: dict[tuple[Location, str], Figures] = {}
+        """By a loop's header and source: one macro can make several loops."""
 
     def loops(self, lines: tuple[int, int] | None) -> Iterator[Loop]:
         definitions = defaultdict(list)
@@ -281,6 +283,7 @@ class LoopFinder:
         return (warning,) if warning else ()
 
     def _with_figures(self, loop: Loop, site: LoopSite, one: Figures, definition: Definition) -> Loop:
+        self.figures[loop.header, loop.source] = one
         estimate, reasons = one.estimate, loop.reasons
         lines = tuple(self._line_of(definition, span) for span in one.priced)
         if estimate and site.span not in one.priced:
