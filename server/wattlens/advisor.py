@@ -107,11 +107,8 @@ class Advisor:
             except UnusableModelError as error:
                 if not give_up(error):
                     raise
-<<<<<<< ours
         loops, astray = with_silences(loops, annotations.ignores, unit.expanded.map)
-=======
         self.last_figures = finder.figures
->>>>>>> theirs
         kernels: tuple[Kernel, ...] = ()
         timed = TimedKernels(absolute)
         if unit.language in ("cuda", "opencl"):
