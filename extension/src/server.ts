@@ -132,6 +132,11 @@ export class Server {
           next(uri, diagnostics);
           this.changed.fire();
         },
+        provideDiagnostics: async (document, previousResultId, token, next) => {
+          const report = await next(document, previousResultId, token);
+          this.changed.fire();
+          return report;
+        },
       },
     };
   }
