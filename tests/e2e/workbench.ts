@@ -65,6 +65,8 @@ export interface Setup {
   withoutPrograms?: boolean;
   withOwnHome?: boolean;
   environment?: Record<string, string>;
+  /** Runs before VS Code starts, and gives more of its environment. */
+  prepare?: (folder: string, programs: string) => Promise<Record<string, string>>;
   /** Opens the folder in Restricted Mode. */
   untrusted?: boolean;
 }
@@ -104,7 +106,10 @@ export class Workbench {
     // A remote window reads machine-scoped settings, such as wattlens.serverPath, only from here.
     await writeSettings(path.join(userData, "Machine"), setup.settings ?? {});
 
-    const server = await startCodeServer(await realpath(CODE_SERVER), scratch, userData, setup);
+    const prepared = await setup.prepare?.(folder, path.join(scratch, "programs"));
+    const environment = { ...setup.environment, ...prepared };
+    const program = await realpath(CODE_SERVER);
+    const server = await startCodeServer(program, scratch, userData, { ...setup, environment });
     cleanUps.push(() => stopGroup(server));
     const address = await addressOf(server);
     const browser = await chromium.launch({
@@ -123,6 +128,13 @@ export class Workbench {
     await page.goto(`${address}?${new URLSearchParams({ folder, payload }).toString()}`);
     await page.locator(".editor-instance .view-line").first().waitFor();
     return new Workbench(page, scratch, setup.untrusted ?? false);
+  }
+
+  /** The window that `opening` opens. Its `folder` is still this one's. */
+  async newWindow(opening: () => Promise<void>): Promise<Workbench> {
+    const [page] = await Promise.all([this.page.context().waitForEvent("page"), opening()]);
+    page.setDefaultTimeout(PATIENCE_MS);
+    return new Workbench(page, this.scratch, true);
   }
 
   /** Clears the window of what an earlier scenario left, adds files to the folder, and opens one. */
