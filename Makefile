@@ -5,9 +5,13 @@
 # make bench-profile  time profiling beside native runs and Callgrind: [PROFILE_FLAGS="gemm --no-larger"]
 # make bench-calibration  score predicted against measured CPU time after calibrating this machine
 # make bench-tuning   tune the suite's static loops, beside gcc and Polly: [TUNING_FLAGS="--budget 20 --threads 1"]
+# make bench-scale    analyse whole code bases, and watch the memory of all processes: FOLDERS="dir dir"
+# make bench-soak     10,000 random actions against the language server: [SOAK_FLAGS="--seed 1 --push"]
+# make fuzz           fuzz each reader for ten minutes: [FUZZ_FLAGS="ptx --seconds 60"]
 # make models         rebuild the shipped models from fixed seeds: [KERNEL_TIMES=dir] adds those of public measurements
 # make code-server    install the VS Code that the editor tests drive (needs micromamba)
 # make nvcc           install the CUDA compiler that the port tests use (needs micromamba)
+# make nvim           install the Neovim that tests the manual's set-up (needs micromamba)
 # make screenshot     renew docs/images/lens.png
 
 PYTHON ?= python3
@@ -18,6 +22,7 @@ NODE_MODULES := node_modules/.package-lock.json
 
 .PHONY: run install vsix test lint test-python test-editor bench bench-speed bench-profile code-server nvcc screenshot
 .PHONY: lint-python lint-editor test-ports bench-calibration bench-tuning bytecode models model-cnn model-gain model-effort
+.PHONY: bench-scale bench-soak fuzz nvim
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
@@ -79,6 +84,17 @@ bench-calibration: install
 bench-tuning: install bytecode
 	$(BIN)/python benchmarks/tuning.py $(TUNING_FLAGS)
 
+bench-scale: .venv/installed-dev bytecode
+	$(BIN)/python benchmarks/scale.py $(or $(FOLDERS),examples)
+
+bench-soak: .venv/installed-dev bytecode
+	$(BIN)/python benchmarks/soak.py $(SOAK_FLAGS)
+
+# atheris has wheels only for Linux on x86-64, so it is not in the extra `dev`.
+fuzz: .venv/installed-dev
+	$(PIP) install --quiet 'atheris>=3,<4'
+	$(BIN)/python fuzz/run.py $(FUZZ_FLAGS)
+
 # The shipped models change only if all were built. The effort model's card is prose, which a test checks.
 models: .venv/installed-dev
 	rm -rf build/models
@@ -96,6 +112,8 @@ model-cnn model-gain model-effort: model-%:
 code-server: .tools/code-server/bin/code-server
 
 nvcc: .tools/nvcc/bin/nvcc
+
+nvim: .tools/nvim/bin/nvim
 
 screenshot: vsix code-server
 	WATTLENS_SCREENSHOT=docs/images/lens.png node --import tsx --test tests/e2e/firstStart.test.ts
@@ -123,6 +141,10 @@ $(NODE_MODULES): package-lock.json
 .tools/code-server/bin/code-server:
 	@command -v micromamba >/dev/null || { echo "Installing code-server needs micromamba" >&2; exit 1; }
 	micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/code-server" -c conda-forge code-server=4.114.0
+
+.tools/nvim/bin/nvim:
+	@command -v micromamba >/dev/null || { echo "Installing Neovim needs micromamba" >&2; exit 1; }
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/nvim" -c conda-forge nvim=0.12
 
 .tools/nvcc/bin/nvcc:
 	@command -v micromamba >/dev/null || { echo "Installing nvcc needs micromamba" >&2; exit 1; }

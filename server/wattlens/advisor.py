@@ -7,6 +7,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from wattlens.advice import doubles
 from wattlens.advice.document import Document
 from wattlens.advice.figures import Figures
 from wattlens.advice.given_sizes import StatedSizes
@@ -70,6 +71,7 @@ class Advisor:
         text: str | None = None,
         language: Language | None = None,
         lines: tuple[int, int] | None = None,
+        find_doubles: bool = True,
     ) -> FileFindings:
         """`text` stands in for the file's contents. With `lines`, only the functions on those lines are analysed.
 
@@ -109,6 +111,7 @@ class Advisor:
                     raise
         loops, astray = with_silences(loops, annotations.ignores, unit.expanded.map)
         self.last_figures = finder.figures
+        widened = _doubles(unit, loops) if find_doubles else ()
         kernels: tuple[Kernel, ...] = ()
         timed = TimedKernels(absolute)
         if unit.language in ("cuda", "opencl"):
@@ -135,7 +138,9 @@ class Advisor:
         problems += tuple(astray) if lines is None else ()
         problems += tuple(Note("store", problem) for problem in timed.problems)
         problems += tuple(Note("model", warning) for warning in (models.warnings if models else ()))
-        return FileFindings(str(path), problems, loops, tuple(dependencies), kernels, library_calls(unit))
+        return FileFindings(
+            str(path), problems, loops, tuple(dependencies), kernels, library_calls(unit), widened
+        )
 
     def document(self, path: Path) -> Document:
         """What the last analysis of this path kept. Raises KeyError if there was none."""
@@ -210,6 +215,13 @@ def _loops(finder: LoopFinder, observations: Observations, lines: tuple[int, int
     except UnusableStoreError as error:
         observations.give_up(error)
         return tuple(finder.loops(lines))
+
+
+def _doubles(unit: Unit, loops: tuple[Loop, ...]) -> tuple[Note, ...]:
+    try:
+        return tuple(doubles.notes(unit, loops))
+    except RecursionError:
+        return ()
 
 
 def _other_files(path: str, unit: Unit, document: Document) -> list[str]:

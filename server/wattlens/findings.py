@@ -479,6 +479,8 @@ class FileFindings:
     kernels: tuple[Kernel, ...] = ()
     library_calls: tuple[Note, ...] = ()
     """Calls of GPU libraries, such as cuBLAS, whose kernels no figure includes. The message is the name."""
+    doubles: tuple[Note, ...] = ()
+    """Where a literal or a function widens a loop's arithmetic on floats to `double`."""
 
 
 @dataclass(frozen=True)

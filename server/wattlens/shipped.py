@@ -1,8 +1,10 @@
-"""Where the shipped models and device files are."""
+"""Where the shipped models, device files and manual are."""
 
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
 
-# The wheel carries the folder inside the package; a checkout keeps it at the root.
-MODELS_DIR = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parents[1] / "models"
+# The wheel carries the folders inside the package; a checkout keeps them at the root.
+_ROOT = _PACKAGE if (_PACKAGE / "models").is_dir() else _PACKAGE.parents[1]
+MODELS_DIR = _ROOT / "models"
+DOCS_DIR = _ROOT / "docs"

@@ -17,17 +17,23 @@ PATIENCE_S = 90
 EVERYTHING = types.Range(types.Position(0, 0), types.Position(100_000, 0))
 
 
-def capabilities(encoding="utf-16", hover_format="markdown", creates_files=False):
+def capabilities(
+    encoding="utf-16", hover_format="markdown", creates_files=False, pulls=False, refreshes=True
+):
     edits = {"documentChanges": True, "resourceOperations": ["create"]} if creates_files else {}
     return default_converter().structure(
         {
             "general": {"positionEncodings": [encoding]},
-            "textDocument": {"hover": {"contentFormat": [hover_format]}},
+            "textDocument": {
+                "hover": {"contentFormat": [hover_format]},
+                **({"diagnostic": {}} if pulls else {}),
+            },
             "window": {"showDocument": {"support": True}},
             "workspace": {
                 "applyEdit": True,
                 "codeLens": {"refreshSupport": True},
                 "configuration": True,
+                "diagnostics": {"refreshSupport": refreshes},
                 "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
                 "inlayHint": {"refreshSupport": True},
                 "workspaceEdit": edits,
@@ -75,6 +81,7 @@ class Editor:
             types.CLIENT_REGISTER_CAPABILITY: lambda params: self._watch(params.registrations),
             types.WORKSPACE_CODE_LENS_REFRESH: lambda *_: self.refreshes.update(["lenses"]),
             types.WORKSPACE_INLAY_HINT_REFRESH: lambda *_: self.refreshes.update(["hints"]),
+            types.WORKSPACE_DIAGNOSTIC_REFRESH: lambda *_: self.refreshes.update(["diagnostics"]),
             types.WORKSPACE_APPLY_EDIT: lambda params: self._take_edit(params.edit),
             types.WINDOW_SHOW_MESSAGE_REQUEST: lambda params: self._answer(params),
         }
@@ -210,6 +217,10 @@ class Buffer:
         context = types.CodeActionContext(list(diagnostics), only)
         params = types.CodeActionParams(self.id, span(line, 0, line, 0), context)
         return list(await self.editor.ask(types.TEXT_DOCUMENT_CODE_ACTION, params))
+
+    async def pull(self, previous_id=None):
+        params = types.DocumentDiagnosticParams(self.id, previous_result_id=previous_id)
+        return await self.editor.ask(types.TEXT_DOCUMENT_DIAGNOSTIC, params)
 
     async def diagnostics(self):
         # The server publishes before it answers the requests that waited for the same findings.

@@ -23,9 +23,10 @@ _FLOAT_RANGE = (1.18e-38, 3.4e38)
 _LARGEST_EXACT_INTEGER = 1 << 24
 
 
-def notes(unit: Unit, nests: Sequence[Loop]) -> Iterator[Note]:
-    """One for each widened expression in these loops, at its first cause."""
-    places = loop_places(unit)
+def notes(unit: Unit, loops: Sequence[Loop]) -> Iterator[Note]:
+    """One for each widened expression in the nests that are not tiny, at its first cause."""
+    nests = [loop for loop in loops if loop.depth == 0 and not loop.tiny and _may_widen(loop.source)]
+    places = loop_places(unit) if nests else {}
     for definition, span in filter(None, (places.get(key_of(loop)) for loop in nests)):
         for causes in _widened(unit, definition, span):
             words = list(dict.fromkeys(unit.expanded.map.original[slice(*cause)] for cause in causes))

@@ -25,6 +25,7 @@ _ONLY_PRAGMAS = re.compile(r"(?:\s*#\s*pragma.*\n)*\s*")
 def fixes(unit: Unit, loops: Sequence[Loop]) -> list[Fix]:
     places = loop_places(unit)
     found: list[Fix] = []
+    last: list[Fix] = []
     for loop in loops:
         if key_of(loop) not in places:
             continue
@@ -32,9 +33,10 @@ def fixes(unit: Unit, loops: Sequence[Loop]) -> list[Fix]:
         found += add_restrict(unit, definition, loop)
         if keyword := as_written(unit, definition, (span[0], span[0] + 1)):
             found += [*declare_pure(unit, keyword[0], loop), *state_sizes(unit, keyword[0], loop)]
+        last += silence(unit, unit.original_range(definition.start, span)[0], loop)
         found += doubles.use_float(unit, definition, span)
     # Loops that share a line offer much the same. The outermost comes first, and its fix covers the others.
-    return list({fix.title: fix for fix in reversed(found)}.values())[::-1]
+    return list({fix.title: fix for fix in reversed(found + last)}.values())[::-1]
 
 
 def add_restrict(unit: Unit, definition: Definition, loop: Loop) -> Iterator[Fix]:
@@ -103,6 +105,11 @@ def state_sizes(unit: Unit, keyword: int, loop: Loop) -> Iterator[Fix]:
     if assumed:
         edit = _extended_comment(unit, keyword, assumed) or _comment(unit, keyword, assumed)
         yield Fix(f"State sizes in a comment: {assumed}", "assumed-size", (edit,))
+
+
+def silence(unit: Unit, start: int, loop: Loop) -> Iterator[Fix]:
+    if not loop.silenced and (loop.warnings or not loop.tiny):
+        yield Fix("Silence this loop with a comment", "silenced", (_comment(unit, start, "ignore"),))
 
 
 def _extended_comment(unit: Unit, keyword: int, sizes: str) -> Insertion | None:

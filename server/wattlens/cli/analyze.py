@@ -11,6 +11,7 @@ from pathlib import Path
 from wattlens.batch import analyze_all, core_count
 from wattlens.cli.options import add_source_options, call_rate, settings_of
 from wattlens.estimate.device import load_device
+from wattlens.report.device_label import DeviceLabel
 from wattlens.report.json_report import render_json
 from wattlens.report.table import render_table
 from wattlens.settings import project_settings
@@ -26,7 +27,7 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
     parser.add_argument(
         "paths", nargs="+", type=Path, metavar="PATH", help="a source file, or a folder to search"
     )
-    add_source_options(parser)
+    add_source_options(parser, ("sarif",))
     parser.add_argument(
         "--all", action="store_true", help="also list the nests that are no candidates, with the reason"
     )
@@ -63,7 +64,12 @@ def run(args: argparse.Namespace) -> int:
             print(f"wattlens: no estimate has an open size named '{name}'", file=sys.stderr)
     if args.format == "json":
         print(render_json(findings))
+        return 0
+    device = load_device(settings.over(project_settings(args.paths[0])).device)
+    if args.format == "sarif":
+        from wattlens.report.sarif import render_sarif, source_root
+
+        print(render_sarif(findings, DeviceLabel.of(device), source_root(args.paths[0])))
     else:
-        device = load_device(settings.over(project_settings(args.paths[0])).device)
         print(render_table(findings, device, args.all))
     return 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from wattlens.settings import Settings, is_call_rate
 from wattlens.source.size_text import SIZE_NAME, parse_size
@@ -37,7 +37,7 @@ def number(expected: str, is_allowed: Callable[[float], bool], unit: str = "") -
 call_rate = number("a number of calls a second, above 0", is_call_rate)
 
 
-def add_source_options(parser: argparse.ArgumentParser) -> None:
+def add_source_options(parser: argparse.ArgumentParser, more_formats: Sequence[str] = ()) -> None:
     parser.add_argument(
         "--device", metavar="ID|FILE", help="see `wattlens devices`; the default is jetson-orin-nano"
     )
@@ -50,7 +50,7 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-D", action="append", default=[], dest="define", metavar="NAME[=V]", help="define a macro"
     )
-    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.add_argument("--format", choices=("text", "json", *more_formats), default="text")
 
 
 def settings_of(args: argparse.Namespace) -> Settings:

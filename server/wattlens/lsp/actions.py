@@ -18,7 +18,9 @@ def loops_to_fix(snapshot: Snapshot, doubles: Sequence[Note], params: types.Code
     line = params.range.start.line + 1
     around = [loop for loop in snapshot.loops if loop.line <= line <= loop.end_line]
     if on_header := [loop for loop in around if line <= loop.header.end_line]:
-        return on_header
+        return [loop for loop in on_header if not loop.silenced]
+    if around and around[-1].silenced:
+        return []
     notes = [
         *doubles,
         *(note for loop in around[-1:] for note in loop.reasons if note.code == "unknown-call"),
@@ -27,7 +29,10 @@ def loops_to_fix(snapshot: Snapshot, doubles: Sequence[Note], params: types.Code
 
 
 def code_action(snapshot: Snapshot, fix: Fix, context: types.CodeActionContext) -> types.CodeAction:
-    edits = [types.TextEdit(snapshot.text.range(one.at), one.text) for one in fix.insertions]
+    text = snapshot.text
+    edits = [
+        types.TextEdit(text.range(one.at), one.text.replace("\n", text.line_end)) for one in fix.insertions
+    ]
     settled = [one for one in context.diagnostics if (one.source, one.code) == ("wattlens", fix.code)]
     return types.CodeAction(
         title=plain_label(fix.title),

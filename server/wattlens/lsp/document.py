@@ -50,13 +50,19 @@ class Document:
     """The findings that were published last."""
     doubles: Sequence[Note] = ()
     """Where `double` has crept in, in the text of `shown`."""
+    diagnostics: list[types.Diagnostic] = field(default_factory=list)
+    """Those of `shown`."""
+    result_id: str | None = None
+    """Changes whenever the diagnostics do."""
 
     @property
     def language(self) -> Language | None:
-        """None leaves it to the file's name."""
+        """None leaves it to the file's name and text, as on the command line."""
         # Editors are often told that .cu and .cl files are plain C or C++, for the sake of other tools.
         is_gpu_file = LANGUAGE_OF_SUFFIX.get(self.path.suffix.lower()) in ("cuda", "opencl")
-        return None if is_gpu_file else _LANGUAGES.get(self.language_id)
+        # They take these for C or for C++ without a look at the text.
+        is_guessed = self.path.suffix in (".h", ".H", ".C") and self.language_id in ("c", "cpp")
+        return None if is_gpu_file or is_guessed else _LANGUAGES.get(self.language_id)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from lsprotocol import types
 
+from wattlens.lsp.delivery import PULL_OPTIONS
 from wattlens.lsp.hints import inlay_hints
 from wattlens.lsp.hover import hover
 from wattlens.lsp.lenses import SHOW_DETAILS, Offers, code_lenses
@@ -51,6 +52,8 @@ def _create_server(worker: WorkerClient) -> Session:
 def _initialize(ls: Session, params: types.InitializeParams) -> None:
     ls.initialization_options = params.initialization_options
     ls.configure(None)
+    if ls.delivery.is_pulled:
+        ls.feature(types.TEXT_DOCUMENT_DIAGNOSTIC, PULL_OPTIONS)(_diagnostic)
 
 
 def _initialized(ls: Session, params: types.InitializedParams) -> None:
@@ -84,6 +87,10 @@ def _did_close(ls: Session, params: types.DidCloseTextDocumentParams) -> None:
 
 def _did_save(ls: Session, params: types.DidSaveTextDocumentParams) -> None:
     ls.files_changed([types.FileEvent(params.text_document.uri, types.FileChangeType.Changed)])
+
+
+async def _diagnostic(ls: Session, params: types.DocumentDiagnosticParams) -> types.DocumentDiagnosticReport:
+    return await ls.pull(params.text_document.uri, params.previous_result_id)
 
 
 async def _code_lens(ls: Session, params: types.CodeLensParams) -> list[types.CodeLens]:

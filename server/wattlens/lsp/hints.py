@@ -10,6 +10,6 @@ def inlay_hints(snapshot: Snapshot, visible: types.Range) -> list[types.InlayHin
     hints = []
     for loop in snapshot.loops:
         position = snapshot.text.position(loop.header.end_line, loop.header.end_column)
-        if visible.start.line <= position.line <= visible.end.line:
+        if not loop.silenced and visible.start.line <= position.line <= visible.end.line:
             hints.append(types.InlayHint(position, phrases.verdict(loop), padding_left=True))
     return hints

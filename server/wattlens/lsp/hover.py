@@ -44,6 +44,11 @@ class _Page:
         loop, markup = self._loop, self._markup
         place = " (on the GPU already)" if loop.in_kernel else ""
         yield markup.strong(f"wattlens: {phrases.verdict(loop)}{place}")
+        if loop.silenced:
+            yield (
+                markup.text(f"This loop is {phrases.silence(loop.silenced)}")
+                + f" ({self._parts.link(loop.silenced.comment)})."
+            )
         if notes := [*loop.reasons, *loop.warnings]:
             yield self._parts.notes(notes)
         if loop.port:

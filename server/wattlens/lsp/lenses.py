@@ -58,11 +58,14 @@ def _of_kernel(
 def _of_nest(
     snapshot: Snapshot, nest: Sequence[Loop], device: DeviceLabel, offers: Offers
 ) -> Iterator[types.CodeLens]:
+    # Without its silenced candidates, the nest would be said not to pay.
+    whole, nest = nest, [loop for loop in nest if not loop.silenced]
+    is_settled = any(loop.port or (loop.silenced and loop.candidate) for loop in whole)
     unported = [loop for loop in nest if loop.port is None]
     described = []
     # A loop around a port calls it, and that call is no obstacle worth a lens.
-    has_advice = len(unported) == len(nest) or any(loop.candidate for loop in unported)
-    if has_advice and not is_quiet(nest[0]):
+    has_advice = not is_settled or any(loop.candidate for loop in unported)
+    if unported and has_advice and not is_quiet(whole[0]):
         loop, title = _describe(unported, device)
         described.append(loop)
         lens = _lens(snapshot, loop.header, summary.with_measurements(title, loop))

@@ -14,6 +14,7 @@ from wattlens.findings import Loop
 from wattlens.lsp import watching
 from wattlens.lsp.actions import code_action, loops_to_fix
 from wattlens.lsp.config import Config, read_config
+from wattlens.lsp.delivery import Delivery, report
 from wattlens.lsp.diagnostics import diagnostics
 from wattlens.lsp.document import Document, Snapshot
 from wattlens.lsp.markup import plain_label
@@ -34,6 +35,7 @@ class Session(LanguageServer):
         super().__init__("wattlens", version("wattlens"))
         self.initialization_options: object = None
         self.watches = watching.Watches(self)
+        self.delivery = Delivery(self)
         self._stores = StoreWatch(self._refresh)
         self._config = Config()
         self._worker = worker
@@ -76,7 +78,7 @@ class Session(LanguageServer):
             self._stores.remove(document)
             for kind in (_ERROR, _WARNING):
                 self._mistakes.pop((document, kind), None)
-            self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
+            self.delivery.clear(uri)
 
     def files_changed(self, events: Sequence[types.FileEvent]) -> None:
         created = {self._path_of(event.uri): event.type == types.FileChangeType.Created for event in events}
@@ -97,6 +99,12 @@ class Session(LanguageServer):
         """For the newest text, once they or enough of them are there. None if the document is not open."""
         document = self._documents.get(uri)
         return await self._scheduler.findings(document, enough) if document else None
+
+    async def pull(self, uri: str, previous_id: str | None) -> types.DocumentDiagnosticReport:
+        """A part of a long file is enough: a refresh brings the rest."""
+        document = self._documents.get(uri)
+        snapshot = await self.findings(uri, lambda _: True)
+        return report(document if snapshot else None, previous_id)
 
     def look_at(self, uri: str, lines: Lines) -> None:
         if document := self._documents.get(uri):
@@ -197,7 +205,7 @@ class Session(LanguageServer):
             self._refresh([document])
 
     async def _look_for_doubles(self, document: Document, snapshot: Snapshot) -> None:
-        nests = [loop for loop in snapshot.loops if loop.depth == 0 and not loop.tiny]
+        nests = [loop for loop in snapshot.loops if loop.depth == 0]
         doubles = await self._worker.doubles(DoublesJob(self._job_for(document), nests)) if nests else []
         if doubles != list(document.doubles):
             document.doubles = doubles
@@ -205,9 +213,7 @@ class Session(LanguageServer):
 
     def _publish(self, document: Document, snapshot: Snapshot, earlier: Snapshot | None) -> None:
         found = diagnostics(snapshot, document.doubles, earlier)
-        self.text_document_publish_diagnostics(
-            types.PublishDiagnosticsParams(snapshot.uri, found, snapshot.version)
-        )
+        self.delivery.show(document, found, is_new_text=earlier is None or earlier.text is not snapshot.text)
 
     def _report(
         self, owner: Document | None, mistakes: Iterable[str], kind: types.MessageType = _ERROR
@@ -222,9 +228,15 @@ class Session(LanguageServer):
 
     def _roots(self) -> list[Path]:
         uris = [folder.uri for folder in self.workspace.folders.values()] or [self.workspace.root_uri]
-        return [Path(unquote(urlsplit(uri).path)) for uri in uris if uri and uri.startswith("file:")]
+        return [_path_in(uri) for uri in uris if uri and uri.startswith("file:")]
 
     def _path_of(self, uri: str) -> Path:
         """A buffer that was never saved counts as a file in the first workspace folder."""
-        path = Path(unquote(urlsplit(uri).path, errors="surrogateescape"))
+        path = _path_in(uri)
+        if not path.name:  # Neovim calls such a buffer file://
+            path = Path("untitled")
         return path if path.is_absolute() else next(iter(self._roots()), Path.cwd()) / path
+
+
+def _path_in(uri: str) -> Path:
+    return Path(unquote(urlsplit(uri).path, errors="surrogateescape"))

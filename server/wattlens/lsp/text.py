@@ -15,7 +15,6 @@ from pygls.workspace import PositionCodec
 from wattlens.findings import Location, Note
 
 _LINE_END = re.compile(r"\r\n?")
-_WORD = re.compile(r"\w+")
 
 
 class Text:
@@ -79,11 +78,10 @@ class Text:
             self.position(location.end_line, location.end_column),
         )
 
-    def first_word(self, location: Location) -> types.Range:
-        content = "".join(self._lines[location.line - 1 : location.line]).removeprefix("\ufeff")
-        word = _WORD.match(content, location.column - 1)
-        end = self.position(location.line, word.end() + 1 if word else location.column)
-        return types.Range(self.position(location.line, location.column), end)
+    def line(self, number: int) -> str:
+        """As the analysis counts: from 1, and without a byte-order mark."""
+        content = "".join(self._lines[number - 1 : number])
+        return content.removeprefix("\ufeff") if number == 1 else content
 
     def position(self, line: int, column: int) -> types.Position:
         """From a finding's line and column, which start at 1 and count code points."""

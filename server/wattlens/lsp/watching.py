@@ -18,12 +18,12 @@ from wattlens.store.location import STORE_FILES, STORE_FOLDER
 _PROJECT_FILES = (SETTINGS_FILE, "compile_commands.json", "compile_flags.txt")
 _PROJECT_GLOB = "{" + ",".join(_PROJECT_FILES) + "}"
 _SOURCE_SUFFIXES = (*LANGUAGE_OF_SUFFIX, ".inc", ".inl")
-_SOURCE_GLOB = "*{" + ",".join(_SOURCE_SUFFIXES) + "}"
+_SOURCE_GLOB = "*{" + ",".join((*_SOURCE_SUFFIXES, *map(str.upper, _SOURCE_SUFFIXES))) + "}"
 
 
 def affects_all(path: Path, created: bool) -> bool:
     """A new source counts: it may be a missing header or hold a callee, and no findings list it yet."""
-    return path.name in _PROJECT_FILES or (created and path.suffix in _SOURCE_SUFFIXES)
+    return path.name in _PROJECT_FILES or (created and path.suffix.lower() in _SOURCE_SUFFIXES)
 
 
 def rests_on(document: Document, paths: Iterable[Path]) -> bool:

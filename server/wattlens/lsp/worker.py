@@ -86,7 +86,7 @@ def _analyse(advisor: Advisor, job: Job) -> Outcome:
         if settings.device and settings.device.lower().endswith(".toml"):
             device_file = settings.device
         device = DeviceLabel.of(load_device(settings.device))
-        findings = advisor.analyze(job.path, settings, job.text, job.language, job.lines)
+        findings = advisor.analyze(job.path, settings, job.text, job.language, job.lines, find_doubles=False)
     except InputError as error:
         return Outcome(FileFindings(str(job.path)), device_file=device_file, error=str(error))
     except Exception as error:
