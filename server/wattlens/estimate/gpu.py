@@ -39,6 +39,8 @@ class KernelCost(NamedTuple):
     dram_bytes: float
     activity: float
     """How busy the SMs are, from 0 to 1."""
+    compute_s: float
+    """The part of `seconds` that is arithmetic; the rest is memory. What hides behind the bound counts as 0."""
 
 
 class Demand(NamedTuple):
@@ -98,9 +100,11 @@ def cost_of(demand: Demand, device: Device) -> KernelCost:
     bound = max(bounds, key=bounds.__getitem__)
     seconds = bounds[bound]
     busy_s = (terms["compute"] + (terms["loads"] + terms["fp64"] + terms["shared"]) / 2) * demand.sm_share
+    compute_s = terms["compute"] + terms["fp64"] if bound in terms else 0.0
+    compute_s = dependent / in_flight / hertz if bound == "threads" else compute_s
     bound = "loads" if bound == "dram" and replay_s > dram_s else bound
     activity = min(1.0, busy_s / seconds) if seconds else 0.0
-    return KernelCost(seconds, bound, demand.threads, demand.dram_bytes, activity)
+    return KernelCost(seconds, bound, demand.threads, demand.dram_bytes, activity, compute_s)
 
 
 def kernel_cost(kernel: Kernel, scale: Scale, device: Device) -> KernelCost:

@@ -25,6 +25,8 @@ class Price:
     cpu: CpuCost
     cpu_j: float
     kernel_s: float
+    compute_s: float
+    """The part of `kernel_s` that is arithmetic. The rest is memory."""
     launch_s: float
     transfer_s: float
     host_s: float
@@ -82,7 +84,7 @@ class Pricer:
         for loop in plan.host:
             host = host.plus(self._cpu.cost([loop], _root_of(loop, plan), ()))
         by_bound: dict[Bound, float] = defaultdict(float)
-        launches = read_backs = kernel_j = threads = 0.0
+        launches = read_backs = kernel_j = compute_s = threads = 0.0
         for kernel in plan.kernels:
             root = _root_of(kernel.root, plan)
             times = (
@@ -90,6 +92,7 @@ class Pricer:
             )
             cost = kernel_cost(kernel, scale, device)
             by_bound[cost.bound_by] += times * cost.seconds
+            compute_s += times * cost.compute_s
             launches += times * (2 if kernel.reduced else 1)
             read_backs += times * bool(kernel.reduced)
             threads = max(threads, cost.threads)
@@ -106,6 +109,7 @@ class Pricer:
             cpu=cpu,
             cpu_j=cpu_joules(cpu, device),
             kernel_s=kernel_s,
+            compute_s=compute_s,
             launch_s=launch_s,
             transfer_s=transfer_s,
             host_s=host.seconds,
