@@ -96,14 +96,14 @@ def unportable(what: str, type_: Type) -> RefusedError:
     if isinstance(held, Pointer) or name == "vector":
         return RefusedError(
             "type",
-            f"{what} is a pointer to pointers or a vector that the port cannot follow",
+            f"{what} is a pointer to pointers or a vector that cannot be followed",
             "use one flat array",
         )
     if isinstance(held, Scalar) and name.startswith("<") and name != "<bit-field>":
         return RefusedError(
             "template",
             f"{what} has the open type {name[1:-1]}",
-            "port a copy of the function with a real type",
+            "use a copy of the function with a real type",
         )
     if isinstance(held, Unresolved):
         return RefusedError(

@@ -32,7 +32,7 @@ def require_real_types(selection: Selection) -> None:
         part.type.startswith("optional_type_parameter") for one in templates for part in one.named_children
     ):
         raise RefusedError(
-            "template", "its types are a template's parameters", "port a copy of it with real types"
+            "template", "its types are a template's parameters", "use a copy of it with real types"
         )
     unit = selection.unit
     uses = (use for file, _ in unit.files() for _, use in _macro_uses(file))
@@ -119,7 +119,7 @@ def require_nameable(path: Path, selection: Selection) -> None:
 def _private(path: Path, owner: str, selection: Selection) -> RefusedError:
     return RefusedError(
         "private",
-        f"the port must be given {path.spelled}, which {owner} keeps private",
+        f"the loop's copy must be given {path.spelled}, which {owner} keeps private",
         f"make {selection.function.name} a friend or a method of {owner}, or use plain pointers",
     )
 
