@@ -79,3 +79,9 @@ def make_bench(loopback, require_tool, tmp_path_factory):
 @pytest.fixture
 def bench(make_bench):
     return make_bench()
+
+
+@pytest.fixture
+def local_bench(tmp_path):
+    """For a machine with a GPU, which may have no sshd."""
+    return Bench(tmp_path.resolve(), dict(os.environ))

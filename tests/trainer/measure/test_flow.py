@@ -136,7 +136,8 @@ def test_nvcc_builds_the_harness_and_a_gpu_that_will_not_start_is_named(bench, r
 
 
 @pytest.mark.gpu
-def test_a_real_gpu_gives_a_training_row(bench):
+def test_a_real_gpu_gives_a_training_row(local_bench):
+    bench = local_bench
     if not shutil.which("nvcc") or toolchains.cuda_on_gpu() is None:
         pytest.skip("no NVIDIA GPU with nvcc was found")
     status, result, errors = bench.run(*bench.measuring(target="local"))
