@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from wattlens.advice.tuned_loops import digest_of
 from wattlens.cli.main import main
 
 BOARD = "sms = {}\nfp32_cores = {}\ngpu_max_mhz = 600\nmem_bandwidth_gbs = {}\nidle_w = {}\ngpu_w = {}\n"
@@ -51,6 +52,22 @@ def test_the_goal_decides_the_order(rank):
     assert order(rank, "--deadline", "1ms") == [("own-fast", 1), ("own-frugal", None)]
     assert order(rank, "--by", "time", "--power-cap", "30") == [("own-frugal", 1), ("own-fast", None)]
     assert "No device is expected to meet the limits" in rank("a.cu:2", "--deadline", "1us")
+
+
+def test_a_tuned_loop_costs_the_cpu_what_its_variant_does(rank, tmp_path):
+    loop = "for (int i = 0; i < m; i++) a[i] = expf(a[i]);"
+
+    def on_the_cpu(digest):
+        comment = f"// wattlens: tuned {digest} speedup=8.00 energy_gain=4.00 on Orin Nano at m=1024"
+        (tmp_path / "b.c").write_text(
+            f"void f(float *a, int m) {{\n{comment}\nif (m > 0) {{\n{loop}\n}} else {{\n{loop}\n}}\n}}\n"
+        )
+        return rank("b.c", "--on", "cpu", "--format", "json")["devices"][0]
+
+    tuned, stale = on_the_cpu(digest_of(loop)), on_the_cpu("00000000")
+    assert stale["time_s"]["value"] == pytest.approx(8 * tuned["time_s"]["value"], rel=0.01)
+    assert stale["energy_j"]["value"] == pytest.approx(4 * tuned["energy_j"]["value"], rel=0.01)
+    assert "tuned" in tuned["evidence"] and "tuned" not in stale["evidence"]
 
 
 def analysed(capsys):

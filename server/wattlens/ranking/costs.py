@@ -82,6 +82,10 @@ def loop_piece(loop: Loop, device: Device, runs: float) -> Piece:
         "cpu": Cost(scaled(time, estimate.cpu_s), scaled(energy, estimate.cpu_j)),
         "gpu": Cost(scaled(_inverse(time), gpu_s), scaled(_inverse(energy), estimate.gpu_j)),
     }
+    tuned = loop.tuned if loop.tuned and not loop.tuned.stale else None
+    if tuned:
+        cpu_s, cpu_j = estimate.cpu_s / tuned.speedup, estimate.cpu_j / (tuned.energy_gain or tuned.speedup)
+        costs["cpu"] = Cost(scaled(time, cpu_s), scaled(energy, cpu_j))
     obstacle = next((note.message for note in loop.reasons if note.code == "device-memory"), "")
     if obstacle:
         costs = {} if device.unified_memory else {"cpu": costs["cpu"]}
@@ -90,6 +94,7 @@ def loop_piece(loop: Loop, device: Device, runs: float) -> Piece:
     evidence = ", ".join([phrases.evidence(estimate), *model_phrases.label(estimate)])
     if estimate.is_timed and estimate.power_mode != device.power_mode:
         evidence += f" in power mode {estimate.power_mode}"
+    evidence += ", tuned" * bool(tuned)
     return Piece(_repeated(costs, runs), estimate.sizes, evidence, obstacle=obstacle)
 
 
