@@ -147,7 +147,7 @@ void f(int __n__, float *_a_, int (*p)[4], float *$x) {{
     }
     assert targets == {unquote(buffer.uri)}
     text = "".join(token.content for token in tokens)
-    assert all(part in text for part in (words, "_a_[i - 1]", "__n__=", "$x"))
+    assert [part for part in (words, "of _a_ that", "__n__=", "$x") if part not in text] == [], text
 
 
 async def test_sarif_reports_what_the_editor_does(editor, capsys, pytestconfig):

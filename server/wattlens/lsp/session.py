@@ -34,12 +34,12 @@ class Session(LanguageServer):
     def __init__(self, worker: WorkerClient) -> None:
         super().__init__("wattlens", version("wattlens"))
         self.initialization_options: object = None
-        self.watches = watching.Watches(self)
         self.delivery = Delivery(self)
         self._stores = StoreWatch(self._refresh)
         self._config = Config()
         self._worker = worker
         self._documents: dict[str, Document] = {}
+        self.watches = watching.Watches(self, self._documents.values(), self.files_changed)
         self._scheduler = Scheduler(worker, self._job_for, self._take, self._look_for_doubles)
         self._mistakes: dict[tuple[Document | None, types.MessageType], Collection[str]] = {}
         """What is wrong now with each document's settings and models, and under None with the editor's."""

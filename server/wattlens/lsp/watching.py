@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from wattlens.lsp.document import Document
+from wattlens.lsp.file_poll import FilePoll
 from wattlens.settings import SETTINGS_FILE
 from wattlens.source.languages import LANGUAGE_OF_SUFFIX
 from wattlens.store.location import STORE_FILES, STORE_FOLDER
@@ -32,11 +33,28 @@ def rests_on(document: Document, paths: Iterable[Path]) -> bool:
     return bool(changed) and not changed.isdisjoint(map(os.path.realpath, document.reads))
 
 
+def _files_behind(document: Document) -> set[str]:
+    settings = (str(folder / name) for folder in document.path.parents for name in _PROJECT_FILES)
+    return {*map(os.path.abspath, document.reads), *settings}
+
+
 class Watches:
     """The client watches the workspace by itself; folders outside it have to be named."""
 
-    def __init__(self, server: LanguageServer) -> None:
+    def __init__(
+        self,
+        server: LanguageServer,
+        documents: Collection[Document],
+        on_change: Callable[[list[types.FileEvent]], None],
+    ) -> None:
+        """`on_change` is for a client that cannot watch."""
         self._server = server
+        self._poll = FilePoll(
+            lambda: {path for document in documents for path in _files_behind(document)},
+            lambda paths: on_change(
+                [types.FileEvent(Path(path).as_uri(), types.FileChangeType.Changed) for path in paths]
+            ),
+        )
         self._watched: set[tuple[Path, str]] = set()
 
     def cover_workspace(self) -> None:
@@ -44,6 +62,9 @@ class Watches:
         self._register([types.FileSystemWatcher(f"**/{glob}") for glob in globs])
 
     def cover(self, document: Document) -> None:
+        if not self._can_watch():
+            self._poll.update()
+            return
         wanted = {(Path(path).parent, "*") for path in document.reads}
         wanted |= {(folder, _PROJECT_GLOB) for folder in document.path.parents}
         new = sorted(wanted - self._watched)
@@ -57,12 +78,15 @@ class Watches:
         return str(folder / glob)
 
     def _register(self, watchers: list[types.FileSystemWatcher]) -> None:
-        support = self._support()
-        if watchers and support and support.dynamic_registration:
+        if watchers and self._can_watch():
             options = types.DidChangeWatchedFilesRegistrationOptions(watchers)
             method = types.WORKSPACE_DID_CHANGE_WATCHED_FILES
             registration = types.Registration(str(uuid.uuid4()), method, options)
             self._server.client_register_capability(types.RegistrationParams([registration]))
+
+    def _can_watch(self) -> bool:
+        support = self._support()
+        return bool(support and support.dynamic_registration)
 
     def _support(self) -> types.DidChangeWatchedFilesClientCapabilities | None:
         workspace = self._server.client_capabilities.workspace
