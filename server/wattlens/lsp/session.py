@@ -20,6 +20,7 @@ from wattlens.lsp.document import Document, Snapshot
 from wattlens.lsp.markup import plain_label
 from wattlens.lsp.messages import DoublesJob, FixesJob, Job, Lines, PortJob
 from wattlens.lsp.port_offers import can_take_a_port, port_actions, tune_actions
+from wattlens.lsp.protocol import Protocol
 from wattlens.lsp.scheduler import Scheduler
 from wattlens.lsp.store_watch import StoreWatch
 from wattlens.lsp.text import Text
@@ -32,7 +33,7 @@ _ERROR, _WARNING = types.MessageType.Error, types.MessageType.Warning
 
 class Session(LanguageServer):
     def __init__(self, worker: WorkerClient) -> None:
-        super().__init__("wattlens", version("wattlens"))
+        super().__init__("wattlens", version("wattlens"), protocol_cls=Protocol)
         self.initialization_options: object = None
         self.delivery = Delivery(self)
         self._stores = StoreWatch(self._refresh)
