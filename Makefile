@@ -12,6 +12,8 @@
 # make code-server    install the VS Code that the editor tests drive (needs micromamba)
 # make nvcc           install the CUDA compiler that the port tests use (needs micromamba)
 # make nvim           install the Neovim that tests the manual's set-up (needs micromamba)
+# make reference      write docs/reference.md from the extension's manifest and the command line's parser
+# make check-wheels   check that each dependency has a wheel on each supported platform and Python (needs a network)
 # make screenshot     renew docs/images/lens.png
 
 PYTHON ?= python3
@@ -22,7 +24,7 @@ NODE_MODULES := node_modules/.package-lock.json
 
 .PHONY: run install vsix test lint test-python test-editor bench bench-speed bench-profile code-server nvcc screenshot
 .PHONY: lint-python lint-editor test-ports bench-calibration bench-tuning bytecode models model-cnn model-gain model-effort
-.PHONY: bench-scale bench-soak fuzz nvim
+.PHONY: bench-scale bench-soak fuzz nvim reference check-wheels
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
@@ -108,6 +110,13 @@ models: .venv/installed-dev
 
 model-cnn model-gain model-effort: model-%:
 	OMP_NUM_THREADS=1 $(BIN)/wattlens train --model-labelled --only $* --seed 0 --out build/models/$* $(TRAIN_FLAGS)
+
+reference: install
+	$(BIN)/python scripts/write_reference.py
+
+check-wheels: install
+	$(PIP) install --quiet uv
+	$(BIN)/python scripts/check_wheels.py
 
 code-server: .tools/code-server/bin/code-server
 

@@ -6,7 +6,7 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from wattlens.cli import analyze, devices, kernels, port, schedule
 from wattlens.errors import InputError
@@ -21,7 +21,10 @@ def _serve(_: argparse.Namespace) -> int:
     return 0
 
 
-def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+def make_parser(
+    is_complete: bool = True,
+) -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
+    """The parser and its commands. Without `is_complete`, only the built-in ones."""
     parser = argparse.ArgumentParser(
         prog="wattlens",
         description="Which loops can move to the GPU, how much energy that saves, and how much work it is.",
@@ -35,14 +38,19 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     serve = commands.add_parser("serve", help="run the language server on standard input and output")
     serve.add_argument("--stdio", action="store_true", help="accepted for the clients that always pass it")
     serve.set_defaults(run=_serve)
-    # Reading package metadata is slow, and the built-in commands do not need it.
-    if not arguments or arguments[0] not in _BUILT_IN:
+    if is_complete:
         from importlib.metadata import entry_points, version
 
         parser.add_argument("--version", action="version", version=f"wattlens {version('wattlens')}")
         for entry_point in entry_points(group="wattlens.commands"):
             entry_point.load()(commands)
-    command = commands.choices.get(arguments[0]) if arguments else None
+    return parser, commands.choices
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    # Reading package metadata is slow, and the built-in commands do not need it.
+    parser, commands = make_parser(not arguments or arguments[0] not in _BUILT_IN)
+    command = commands.get(arguments[0]) if arguments else None
     if command is None or command.get_default("program") is None:
         return parser.parse_args(arguments)
     # For a command that runs a program, what follows `--` is that program's, options and all.
