@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
@@ -29,8 +30,8 @@ Mode = Literal["original", "time", "confirm", "exact"]
 Ending = Literal["timed", "too-slow", "differs", "unchecked", "failed"]
 _ENDINGS: dict[str, Ending] = {"0": "timed", "142": "too-slow", "3": "differs"}
 _CAUSES = {
-    "unbuilt": "it does not compile",
-    "crashed": "it crashed in its check",
+    "unbuilt": "it does not compile, or not in time",
+    "crashed": "it crashed in its check, or did not end it in time",
     "2": "its arrays do not fit in the board's memory; give smaller sizes with --set",
     "4": "no inputs suit the loop at these sizes; give others with --set",
     "5": "its conditions do not hold at these sizes",
@@ -82,8 +83,13 @@ class Bench:
         self.sensor: Sensor | None = power.sensor if power.sensor and power.sensor.covers(False) else None
         self.notes = (*results.notes, *power.notes)
 
-    def run(self, mode: Mode, trials: str, limit_s: float, variants: Mapping[str, str]) -> dict[str, Run]:
-        """`variants` are sources by name, built side by side and then run in turn. A limit of 0 is none."""
+    def run(
+        self, mode: Mode, trials: str, limit_s: float, variants: Mapping[str, str], step_s: float = 0
+    ) -> dict[str, Run]:
+        """`variants` are sources by name, built side by side and then run in turn.
+
+        `step_s` is for a build, and for a check, beyond what the original's build took. A limit of 0 is none.
+        """
         outgoing = self._folder / "outgoing"
         shutil.rmtree(outgoing, ignore_errors=True)
         write_files(
@@ -91,7 +97,14 @@ class Bench:
             outgoing,
         )
         self._link.send(outgoing, self._there)
-        words = [mode, "timed.txt", f"{limit_s:.6f}", str(int(bool(self.sensor))), *variants]
+        words = [
+            mode,
+            "timed.txt",
+            f"{limit_s:.6f}",
+            str(math.ceil(step_s)),
+            str(int(bool(self.sensor))),
+            *variants,
+        ]
         finished = self._link.run(["sh", "tune.sh", *words], self._there)
         if finished.status != 0:
             raise failure_of(finished, self._link.name, None)

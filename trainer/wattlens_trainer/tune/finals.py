@@ -65,11 +65,12 @@ def retimed(
     trials, costs, spent_s = subject.inputs.timed()[0], dict[Knobs, Cost](), 0.0
     for knobs in some if len(some) > 1 else ():
         best_s = min((one.time_s for one in costs.values()), default=0)
-        if spent_s + best_s > budget_s:
+        if spent_s + best_s >= budget_s:
             break
-        run = _run(subject, bench, knobs, "time", trials, _HOPELESS * best_s + 0.05 * bool(best_s))
+        limit_s = _HOPELESS * best_s + 0.05 if best_s else budget_s
+        run = _run(subject, bench, knobs, "time", trials, limit_s)
         costs |= {knobs: Cost(*run.timings[0][1:])} if run.timings else {}
-        spent_s += costs[knobs].time_s if knobs in costs else _HOPELESS * best_s
+        spent_s += costs[knobs].time_s if knobs in costs else limit_s
     has_energies = all(one.energy_j for one in costs.values())
     order = sorted(costs, key=lambda knobs: costs[knobs].score(objective if has_energies else "time"))
     return order + [knobs for knobs in some if knobs not in costs]
@@ -116,4 +117,4 @@ def confirm(
 
 def _run(subject: Subject, bench: Bench, knobs: Knobs, mode: Mode, trials: str, limit_s: float) -> Run:
     name = name_of(knobs) + "-exact" * (mode == "exact")
-    return bench.run(mode, trials, limit_s, {name: subject.variant_file(subject.space.code(knobs))})[name]
+    return bench.run(mode, trials, limit_s, {name: subject.variant_files([knobs])[knobs]})[name]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +16,6 @@ from wattlens_trainer.tune.journal import Cost, Journal, Objective, Trial, write
 from wattlens_trainer.tune.prior import Prior
 from wattlens_trainer.tune.search import Search
 from wattlens_trainer.tune.subject import Subject
-from wattlens_trainer.tune.variants.dependences import IllegalError, TooHardError
 from wattlens_trainer.tune.variants.knobs import Knobs
 from wattlens_trainer.tune.variants.space import Code
 
@@ -27,6 +27,8 @@ _MOST_AT_ONCE = 4
 _LEAST_TRIALS = 4
 # A run is stopped at so many times the best one's time, and this long besides, since it starts cold.
 _HOPELESS, _GRACE_S = 2.5, 0.02
+# Generating a variant, building it and checking it may each take this share of the budget; and at least this long.
+_STEP_SHARE, _LEAST_STEP_S = 0.05, 3.0
 _UNCHANGED = Code(["0"], [], False)
 
 
@@ -35,6 +37,12 @@ class Limits:
     budget_s: float
     trials: int | None
     is_exhaustive: bool
+
+    @property
+    def step_s(self) -> float:
+        """For each step before a variant is timed. 0 is no limit."""
+        is_open = self.is_exhaustive or self.budget_s == math.inf
+        return 0 if is_open else max(_LEAST_STEP_S, _STEP_SHARE * self.budget_s)
 
 
 def require_timed(run: Run, what: str) -> Run:
@@ -116,7 +124,7 @@ class Screening:
             batch = list(filter(None, (self._search.ask(limits.is_exhaustive) for _ in range(room))))
             if not batch:
                 return
-            self._try(batch)
+            self._try(batch, limits.step_s)
             batch_s = time.monotonic() - started
             shares = (
                 len(self.trials) / self._count,
@@ -132,22 +140,13 @@ class Screening:
         )
         return f"Tried {len(self.trials)} of {self._count:,} variants{gain}"
 
-    def _try(self, batch: Sequence[Knobs]) -> None:
-        sources, trials = {}, []
-        for knobs in batch:
-            try:
-                sources[knobs] = self._subject.variant_file(self._subject.space.code(knobs))
-            except (IllegalError, TooHardError):
-                trials.append(Trial(*knobs, "not-generated"))
+    def _try(self, batch: Sequence[Knobs], step_s: float) -> None:
+        sources = self._subject.variant_files(batch, step_s)
+        trials = [Trial(*knobs, "not-generated") for knobs in batch if knobs not in sources]
         costs = (self.journal.original, *(one.cost for one in self.ranked[:1] if one.cost))
         limit_s = _HOPELESS * min(one.time_s for one in costs) + _GRACE_S
-        runs = (
-            self._bench.run(
-                "time", self._inputs, limit_s, {name_of(knobs): text for knobs, text in sources.items()}
-            )
-            if sources
-            else {}
-        )
+        named = {name_of(knobs): text for knobs, text in sources.items()}
+        runs = self._bench.run("time", self._inputs, limit_s, named, step_s) if named else {}
         for knobs in sources:
             run = runs[name_of(knobs)]
             cost = (

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wattlens.advice.callers import Callers
@@ -24,10 +24,12 @@ from wattlens.source.annotations import read_annotations
 from wattlens.source.flags import Flags
 from wattlens_trainer.measure.sizes import lens_sizes
 from wattlens_trainer.measure.versions import cpu_versions
+from wattlens_trainer.tune import forking
 from wattlens_trainer.tune.inputs import Inputs
 from wattlens_trainer.tune.region import ObstacleError, region_around
 from wattlens_trainer.tune.scop.model import NotStaticError
-from wattlens_trainer.tune.variants.dependences import TooHardError
+from wattlens_trainer.tune.variants.dependences import IllegalError, TooHardError
+from wattlens_trainer.tune.variants.knobs import Knobs
 from wattlens_trainer.tune.variants.space import Code, Space
 
 _IMPORTS = ("void tune_start(void);", "void tune_stop(void);")
@@ -43,6 +45,7 @@ class Subject:
     original: list[str]
     has_threads: bool
     """The original has, by a pragma of the user's."""
+    _files: dict[Knobs, str | None] = field(default_factory=dict)
 
     @property
     def selection(self) -> Selection:
@@ -55,6 +58,18 @@ class Subject:
 
     def original_files(self) -> dict[str, str]:
         return subject.sources(self.isolated, self.slots, {"check_original": self.original}, _IMPORTS)
+
+    def variant_files(self, some: Sequence[Knobs], limit_s: float = 0) -> dict[Knobs, str]:
+        """Of those that can be generated in that time. A limit of 0 is none."""
+        new = [knobs for knobs in some if knobs not in self._files]
+        self._files.update(forking.within(limit_s, self._generated, new))
+        return {knobs: text for knobs in some if (text := self._files.get(knobs))}
+
+    def _generated(self, knobs: Knobs) -> str | None:
+        try:
+            return self.variant_file(self.space.code(knobs))
+        except (IllegalError, TooHardError):
+            return None
 
     def variant_file(self, code: Code) -> str:
         """It takes the place of the first of the original's files."""

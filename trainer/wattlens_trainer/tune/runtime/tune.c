@@ -1,6 +1,6 @@
 /* Checks and times one variant, which is linked as check_port. It reads and writes in the current folder.
  *
- *   variant check RESULTS                                  compares it with the original on checks.txt
+ *   variant check RESULTS LIMIT_S                          compares it with the original on checks.txt
  *   variant original|time TRIALS WINDOWS SETTLE_S COUNT_S LIMIT_S    times one of the two
  *   variant confirm TRIALS WINDOWS SETTLE_S COUNT_S BUDGET_S         compares them, and times both by turns
  *   variant exact TRIALS WINDOWS SETTLE_S COUNT_S 0                  only compares them
@@ -57,13 +57,19 @@ static void run_once(void *version)
         set_alarm(0);
 }
 
-static int check(FILE *trials, FILE *results)
+static int check(FILE *trials, FILE *results, double most_s)
 {
+    const double end = timer_now() + most_s;
     int current = -1, runs_left = 0;
     for (check_trial trial; check_next_trial(trials, &trial);) {
         if (trial.case_number != current)
             current = trial.case_number, runs_left = RUNS_BEFORE_GIVING_UP;
         if (runs_left > 0) {
+            if (most_s) {
+                if (timer_now() > end)
+                    return 1;
+                check_limit.port_s = 1 + end - timer_now(), check_limit.port_times = 0;
+            }
             const check_outcome outcome = check_try(results);
             runs_left = outcome >= CHECK_MATCHES ? 0 : runs_left - (outcome != CHECK_UNSUITED);
         }
@@ -128,7 +134,7 @@ int main(int argc, char **argv)
 {
     static check_version *versions[] = {check_original, check_port};
     const window_work works[] = {{"original", run_once, &versions[0]}, {"variant", run_once, &versions[1]}};
-    const int is_check = argc == 3, is_confirming = argc == 7 && !strcmp(argv[1], "confirm");
+    const int is_check = argc == 4, is_confirming = argc == 7 && !strcmp(argv[1], "confirm");
     const int is_exact = argc == 7 && !strcmp(argv[1], "exact");
     FILE *trials = fopen(is_check ? "checks.txt" : argc == 7 ? argv[2] : "", "r");
     if (!trials || check_slot_count > CHECK_MOST_SLOTS)
@@ -136,7 +142,7 @@ int main(int argc, char **argv)
     check_limit.port_s = 5, check_limit.port_times = 100;
     if (is_check) {
         FILE *results = fopen(argv[2], "w");
-        return results ? check(trials, results) : 2;
+        return results ? check(trials, results, atof(argv[3])) : 2;
     }
     check_limit.reach_bytes = 1L << 32, check_limit.original_s = 3600;
     for (check_trial trial; check_next_trial(trials, &trial);) {

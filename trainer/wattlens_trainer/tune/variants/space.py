@@ -33,7 +33,6 @@ from wattlens_trainer.tune.variants.spelling import Spelling
 from wattlens_trainer.tune.variants.structures import Structure, described, structure_of
 
 _ANALYSIS_STEPS, _SCHEDULING_STEPS, _VARIANT_STEPS = 20_000_000, 3_000_000, 4_000_000
-_MOST_KEPT = 100
 _ORDERS = 3
 # A statement with less than this share of the work makes no variant differ from another.
 _NEGLIGIBLE = 0.02
@@ -85,7 +84,6 @@ class Space:
                 keeps: guard.conditions(scop, self._context, one) for keeps, one in self._spellings.items()
             }
         self._structures: dict[Fusion, Structure] = {}
-        self._kept: dict[Knobs, Generated] = {}
         self.nests: dict[Fusion, list[Nest]] = {}
         for fusion in FUSIONS:
             with suppress(TooHardError), limited(_SCHEDULING_STEPS):
@@ -127,17 +125,13 @@ class Space:
             return Code(self._conditions[keeps_macros], printer.lines(), printer.reorders_sums)
 
     def _generated(self, knobs: Knobs) -> Generated:
-        if knobs not in self._kept:
-            domains = {one: one.domain.intersect_params(self._context) for one in self._scop.statements}
-            pieces = {
-                one: Piece.single(one, domain) for one, domain in domains.items() if not domain.is_empty()
-            }
-            dependences = {
-                (pieces[source], pieces[sink]): one for (source, sink), one in self._dependences.items()
-            }
-            group = Group(list(pieces.values()), dependences, knobs.threads > 1)
-            tree = Arranger(self.nests[knobs.fusion], knobs).tree(self._structures[knobs.fusion], group)
-            generated = Generated(tree, self._context)
-            generated.verify()
-            self._kept = {**dict(list(self._kept.items())[-_MOST_KEPT:]), knobs: generated}
-        return self._kept[knobs]
+        domains = {one: one.domain.intersect_params(self._context) for one in self._scop.statements}
+        pieces = {one: Piece.single(one, domain) for one, domain in domains.items() if not domain.is_empty()}
+        dependences = {
+            (pieces[source], pieces[sink]): one for (source, sink), one in self._dependences.items()
+        }
+        group = Group(list(pieces.values()), dependences, knobs.threads > 1)
+        tree = Arranger(self.nests[knobs.fusion], knobs).tree(self._structures[knobs.fusion], group)
+        generated = Generated(tree, self._context)
+        generated.verify()
+        return generated
