@@ -27,6 +27,14 @@ def edited(text: str, edits: Sequence[Replacement]) -> str:
     return text
 
 
+def edited_bytes(original: bytes, edits: Sequence[Replacement], name: str) -> bytes:
+    """In the file's own encoding. Raises InputError, which calls the file `name`."""
+    text, encoding = decoded(original)
+    if text.encode(encoding) != original:
+        raise InputError(f"{name} holds bytes that are not text, and saving it would change them")
+    return edited(text, edits).encode(encoding)
+
+
 def difference(source: Path, edits: Sequence[Replacement], original: bytes) -> str:
     """As a unified diff."""
     before = normalise(decoded(original)[0])
@@ -39,10 +47,7 @@ def contents(port: Port, original: bytes, folder: Path | None, edits_source: boo
     home = folder or port.source.parent
     found = {home / file.name: file.text.encode() for file in port.files}
     if folder or edits_source:
-        text, encoding = decoded(original)
-        if text.encode(encoding) != original:
-            raise InputError(f"{port.source} holds bytes that are not text, and saving it would change them")
-        found[home / port.source.name] = edited(text, port.edits).encode(encoding)
+        found[home / port.source.name] = edited_bytes(original, port.edits, str(port.source))
     return found
 
 

@@ -112,7 +112,9 @@ def finder_at(
         raise _not_parallel(pointed)
     if word := re.search(r"\b(?:__device__|constexpr|consteval)\b", place[0].text[slice(*place[0].head)]):
         raise RefusedError(
-            "unsupported", f"a {word[0]} function cannot launch kernels", "port a loop of its caller"
+            "unsupported",
+            f"a {word[0]} function cannot launch kernels or start threads",
+            "choose a loop of its caller",
         )
     finder = Finder(unit, place[0], facts, findings)
     return finder, next((run for run, loop in finder.loops.items() if loop is pointed), None)
@@ -286,5 +288,5 @@ def _in_threads(pragma: str) -> RefusedError:
     return RefusedError(
         "in-threads",
         f"several threads may run this loop at once, under #pragma {pragma}",
-        "port the loop that has the pragma, or remove it",
+        "choose the loop that has the pragma, or remove it",
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -62,15 +63,14 @@ def retimed(
     subject: Subject, bench: Bench, some: Sequence[Knobs], objective: Objective, budget_s: float
 ) -> list[Knobs]:
     """At the full sizes, the best first. Those that the budget leaves untimed go last."""
-    trials, costs, spent_s = subject.inputs.timed()[0], dict[Knobs, Cost](), 0.0
+    trials, costs, end = subject.inputs.timed()[0], dict[Knobs, Cost](), time.monotonic() + budget_s
     for knobs in some if len(some) > 1 else ():
         best_s = min((one.time_s for one in costs.values()), default=0)
-        if spent_s + best_s >= budget_s:
+        if time.monotonic() + best_s > end:
             break
         limit_s = _HOPELESS * best_s + 0.05 if best_s else budget_s
         run = _run(subject, bench, knobs, "time", trials, limit_s)
         costs |= {knobs: Cost(*run.timings[0][1:])} if run.timings else {}
-        spent_s += costs[knobs].time_s if knobs in costs else limit_s
     has_energies = all(one.energy_j for one in costs.values())
     order = sorted(costs, key=lambda knobs: costs[knobs].score(objective if has_energies else "time"))
     return order + [knobs for knobs in some if knobs not in costs]

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from wattlens.estimate.scale import Scale
 from wattlens.findings import Size
 from wattlens.ir import nodes as ir
+from wattlens.ir.poly import Poly
 from wattlens.ir.types import Array, Pointer, is_float, pointee
 from wattlens.port.check.slots import Slot
 from wattlens.port.check.trials import Trial, Trials
@@ -21,10 +22,18 @@ _CHECKED_ITERATIONS = 3e6
 _LEAST_EXTENT, _LEAST_STEPS = 48, 16
 
 
+def _divides_or_takes_a_root(node: ir.Node) -> bool:
+    if isinstance(node, ir.Binary | ir.Assign):
+        return node.op == "/" and is_float(node.type)
+    return isinstance(node, ir.Call) and node.effect == "root"
+
+
 class Inputs:
     def __init__(self, isolated: Isolated, slots: list[Slot], scop: Scop, sizes: Mapping[str, Size]) -> None:
         self._isolated, self._slots, self._scop, self._sizes = isolated, slots, scop, sizes
         self._text = isolated.selection.function.text
+        nodes = (node for root in isolated.selection.statements for node in ir.walk(root))
+        self._may_be_a_solver = any(map(_divides_or_takes_a_root, nodes))
         maker = TimedTrials(isolated, slots, sizes)
         self.iterations = maker.iterations
         self._values = {**maker.timed(None)[0].sizes, **input_values(isolated, slots, sizes)}
@@ -89,17 +98,13 @@ class Inputs:
         return "".join(f"{self._solvable(trial).line()}\n" for trial in trials)
 
     def _solvable(self, trial: Trial) -> Trial:
-        """Code that divides or takes roots may be a solver, which random matrices would drive to NaN."""
-        nodes = [node for root in self._isolated.selection.statements for node in ir.walk(root)]
-        divides = any(
-            isinstance(one, ir.Binary | ir.Assign) and one.op == "/" and is_float(one.type) for one in nodes
-        )
-        if not divides and not any(isinstance(one, ir.Call) and one.effect == "root" for one in nodes):
+        """Random matrices would drive a solver to NaN."""
+        if not self._may_be_a_solver:
             return trial
         values, rows = self.scop_values(trial.sizes), {}
         for memory in self._scop.memories:
             row, pitch = pointee(memory.root.type), memory.pitch
-            pitch = pitch.substitute({atom: type(pitch).of(values.get(atom.name, 0)) for atom in pitch.atoms})
+            pitch = pitch.substitute({atom: Poly.of(values.get(atom.name, 0)) for atom in pitch.atoms})
             length = (
                 row.length
                 if isinstance(row, Array) and not isinstance(row.of, Array | Pointer)

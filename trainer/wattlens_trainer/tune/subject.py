@@ -98,7 +98,11 @@ def subject_at(
     if run is None:
         raise RefusedError("unknown", pointed.reasons[0].message, "")
     region = region_around(finder, run, only)
-    isolated = isolate(region.selection, advisor)
+    try:
+        isolated = isolate(region.selection, advisor)
+    except RefusedError as refusal:
+        reason = f"trials copy the loop out of its program, within the limits of a port: {refusal.reason}"
+        raise RefusedError(refusal.code, reason, refusal.fix) from refusal
     slots, sizes = slots_of(isolated), _sizes(isolated, advisor, path, settings)
     inputs = Inputs(isolated, slots, region.scop, sizes)
     try:

@@ -17,7 +17,6 @@ from wattlens.settings import Settings, project_settings
 from wattlens.size_names import canonical, names_of
 from wattlens.store.location import store_folder
 from wattlens.target_settings import LOCAL, TargetSettings
-from wattlens.textfile import decoded
 from wattlens_trainer.jobs.reporting import Outcome
 from wattlens_trainer.measure.flags import build_flags, has_openmp
 from wattlens_trainer.profile.progress import Progress
@@ -143,7 +142,8 @@ def _searched(
 
     def seconds_left() -> float:
         finals_s = min(finals.FINALISTS * (best_s() + 0.3), _FINALS_SHARE * planned_s)
-        return budget_s - confirming_s - finals_s - (time.monotonic() - started)
+        rounds_s = min(2.5 * (original_s + best_s()), _MOST_CONFIRMING_SHARE * planned_s)
+        return budget_s - max(confirming_s, rounds_s) - finals_s - (time.monotonic() - started)
 
     try:
         screening.go_on(
@@ -175,15 +175,13 @@ def _threads(wanted: int | None, bench: Bench) -> list[int]:
 
 def _applied(outcome: Tuned) -> Tuned:
     assert outcome.edit is not None
-    path, (text, encoding) = outcome.path, decoded(outcome.source)
+    path = outcome.path
     try:
         if path.read_bytes() != outcome.source:
             raise InputError(
                 "it has changed meanwhile; run this again with --budget 0, which keeps the trials"
             )
-        if text.encode(encoding) != outcome.source:
-            raise InputError("it holds bytes that are not text, and saving it would change them")
-        saving.save({path: saving.edited(text, [outcome.edit]).encode(encoding)})
+        saving.save({path: saving.edited_bytes(outcome.source, [outcome.edit], "it")})
     except (InputError, OSError) as error:
         return replace(outcome, unapplied=f"{path} was not changed: {error}")
     return replace(outcome, is_applied=True)

@@ -24,7 +24,7 @@ from wattlens.port.text import STEP, indented, laid_out
 from wattlens.source.outline import Outline
 from wattlens.source.unit import Unit
 
-_NUMBER = re.compile(r"[-+*/()<\s]*(?:\d[\w.]*[-+*/()<\s]*)+")
+NUMBER = re.compile(r"[-+*/()<\s]*(?:\d[\w.]*[-+*/()<\s]*)+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +134,7 @@ def extract(selection: Selection, units: Callable[[], Sequence[Unit]]) -> Extrac
     fixed.update(
         (use, value)
         for use, value in text.kept_uses.items()
-        if use.isidentifier() and not is_standard(use) and _NUMBER.fullmatch(value)
+        if use.isidentifier() and not is_standard(use) and NUMBER.fullmatch(value)
     )
     return Extraction(
         directives,

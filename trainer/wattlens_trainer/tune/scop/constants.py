@@ -10,6 +10,7 @@ from wattlens.ir import flow
 from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Expr, Span, Symbol
 from wattlens.ir.types import is_integer
+from wattlens.port.extract.extraction import NUMBER
 from wattlens.port.macros import is_standard, table_of
 from wattlens.port.selection import Selection
 from wattlens.port.text import ungrouped
@@ -19,7 +20,6 @@ from wattlens_trainer.tune.scop.model import NotStaticError
 from wattlens_trainer.tune.scop.variables import assigned
 
 _NAME = re.compile(r"[A-Za-z_]\w*(?:::\w+)*")
-_NUMBER = re.compile(r"[-+*/()<\s]*(?:\d[\w.]*[-+*/()<\s]*)+")
 _SIZEOF = re.compile(r"\bsizeof\b\s*([^;]*)")
 _DEFINITION = re.compile(r"(\w+)\s*=(.*?)(?=,\s*\w+\s*=(?!=)|;|\Z)", re.DOTALL)
 
@@ -107,7 +107,7 @@ def _counters(nodes: Sequence[ir.Node]) -> Iterator[Symbol]:
 
 
 def _is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text) is not None
+    return NUMBER.fullmatch(text) is not None
 
 
 def _bare(text: str) -> str:
