@@ -133,6 +133,20 @@ def test_a_winner_that_differs_only_at_the_full_sizes_is_dropped(tune, monkeypat
     assert ([one["fate"] for one in report["trials"]], report["best"]) == (["timed"], None)
 
 
+def test_a_variant_that_takes_too_long_to_generate_is_dropped(tune, monkeypatch):
+    monkeypatch.setattr(
+        "wattlens_trainer.tune.variants.generating.Generated.verify", lambda _: sum(range(10**15))
+    )
+    monkeypatch.setattr("wattlens_trainer.tune.screening._LEAST_STEP_S", 0.1)
+    report = tune(*QUICK, "--format", "json", status=1)
+    assert {one["fate"] for one in report["trials"]} == {"not-generated"}
+
+
+def test_what_the_trials_cannot_copy_is_refused_in_their_name(project, tune):
+    (project / "a.c").write_text(PROGRAM.replace("static double", "static long double"))
+    assert "trials copy the loop out of its program" in tune("a.c:5", status=1)
+
+
 def test_cancel_keeps_the_trials(project):
     command = [
         sys.executable,

@@ -111,12 +111,12 @@ def conditions(folder, source, suffix=".c"):
 def test_only_what_may_overlap_is_tested_for_it(tmp_path):
     loop = "{ for (int i = 0; i < n; i++) a[i] = b[i + 1] * scale; }"
     assert conditions(tmp_path, f"void f(int n, float *a, float *restrict b, float scale) {loop}") == [
+        "(unsigned long)n < (1 << 27)",
         "n >= 1",
-        "n < (1 << 27)",
     ]
     assert conditions(tmp_path, f"float a[99], b[99], scale; void f(int n) {loop}") == [
+        "(unsigned long)n < (1 << 27)",
         "n >= 1",
-        "n < (1 << 27)",
     ]
     assert conditions(tmp_path, f"float scale; void f(int n, float *a, float *b) {loop}")[2:] == [
         "TUNED_APART(b + 1, b + (n + 1), a, a + n)",
@@ -129,7 +129,12 @@ def test_large_constants_stay_names_and_the_others_are_tested(tmp_path):
     float in[1 << 20], out[1 << 20];
     void f(void) { for (int y = 0; y < W; y++) for (int c = 0; c < CHANNELS; c++) out[AT(y, c)] = in[y]; }"""
     code = space_of(region_of(tmp_path, source)).code(Knobs(), keeps_macros=True)
-    assert list(code.conditions) == ["STRIDE == 2048", "CHANNELS == 3", "W >= 1", "W < (1 << 27)"]
+    assert list(code.conditions) == [
+        "STRIDE == 2048",
+        "CHANNELS == 3",
+        "(unsigned long)W < (1 << 27)",
+        "W >= 1",
+    ]
     assert "for (int y = 0; y < W; y++)" in "".join(code.lines)
 
 
@@ -157,8 +162,9 @@ def test_vectors_and_fields_are_followed(tmp_path):
             "(int)((K + 1) * 2) == 62",
         ),
         ("for (int i = 0; i < sizeof w / sizeof(w[0]); i++) w[i] = 1;", "sizeof(w) == 120"),
+        ("for (int i = 0; i < K * K; i++) a[i] = 1;", "K == 30"),
         ("for (int i = low; i < n; i++) a[0] += i;", "n > -(1 << 27) && n < (1 << 27)"),
-        ("for (int i = 0; i < n; i++) a[(head + i) % 3] += 1;", "(long)head < (1 << 30)"),
+        ("for (int i = 0; i < n; i++) a[(head + i) % 3] += 1;", "(unsigned long)(n | head) < (1 << 27)"),
     ],
 )
 def test_the_guard_holds_all_that_a_variant_rests_on(tmp_path, body, condition):
@@ -188,12 +194,47 @@ def test_a_call_in_a_subscript_keeps_its_arguments_types(tmp_path):
         ("float k; float g(float y = k) { return y; }", "a[i] = g();", "default argument"),
         ("", "{ float t = a[i]; { float t = 2; a[i] = t; } a[i] += t; }", "uses the name t for two things"),
         ("float G[40][8];", "{ float *p = G[0]; G[i][0] = p[i]; }", "leaves its row"),
+        ("float G[40][8];", "G[i][0] = G[0][i];", "leaves its row"),
+        ("float G[9][9][8];", "G[0][0][i] = 1;", "leaves its row"),
+        (
+            "",
+            "for (int j = n; j < n + 1; j++) { float n = a[i] / 2; a[i] = n * n + j; }",
+            "the name n for two",
+        ),
+        ("float k; struct { float &to; } view{k};", "a[i] = view.to;", "a member that is a reference"),
+        ("int m, at[9];", "a[(i + 1) * (m + 1) + at[i]] = 1;", r"`at\[i\]` is read from an array"),
+        ("int m;", "a[i * m + (i >> 5)] = 1;", "`i >> 5` is more than a sum or a product"),
+        ("", "for (int j = 0; j < (i + 1) * (n + 1); j++) a[j]++;", r"`\(i \+ 1\) \* \(n \+ 1\)` multiplies"),
     ],
 )
 def test_what_a_variant_would_misread_is_refused(tmp_path, top, body, reason):
     source = f"{top}\nvoid f(int n, float *a) {{ for (int i = 0; i < n; i++) {body} }}"
     with pytest.raises((RefusedError, NotStaticError), match=reason):
         space_of(region_of(tmp_path, source, ".cpp"))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "body"),
+    [
+        (".cpp", "float t = 0; try { %s throw 1; } catch (int) { a[0] = t; }"),
+        (".c", "__attribute__((cleanup(touch))) float t = 0; %s"),
+    ],
+)
+def test_a_variable_that_a_handler_reads_keeps_its_last_value(tmp_path, suffix, body):
+    source = TOP % (body % "for (int i = 0; i < n; i++) { t = b[i]; a[i] = t * t; }")
+    assert "float t;" not in "".join(space_of(region_of(tmp_path, source, suffix)).code(Knobs()).lines)
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("for (long long j = 0; j < n; j++) a[j] = std::min(j, 5LL);", "std::min((long long)j, 5LL)"),
+        ("for (int j = 0; j < n; j++) { const long row = j; a[row * n] = 1; }", "a[((long)j) * n]"),
+    ],
+)
+def test_a_counter_keeps_its_type_where_that_matters(tmp_path, statement, expected):
+    source = f"#include <algorithm>\nvoid f(int n, float *a) {{ {statement} }}"
+    assert expected in "".join(space_of(region_of(tmp_path, source, ".cpp")).code(Knobs()).lines)
 
 
 def test_a_constant_inside_a_macro_stays_a_name(tmp_path):

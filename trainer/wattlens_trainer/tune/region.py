@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate
 
 from wattlens.analysis.trace import LoopRun
 from wattlens.findings import Location
@@ -21,7 +22,7 @@ from wattlens.source.lexer import blank_comments
 from wattlens_trainer.tune.scop.model import NotStaticError, Scop
 from wattlens_trainer.tune.scop.reading import read_scop
 from wattlens_trainer.tune.variants.dependences import TooHardError, limited
-from wattlens_trainer.tune.variants.expressions import MACROS
+from wattlens_trainer.tune.variants.space import MACROS
 
 _READING_STEPS = 5_000_000
 _MOST_STATEMENTS = 40
@@ -41,6 +42,9 @@ class ObstacleError(RefusedError):
 
 def _quoted(selection: Selection, node: Node) -> str:
     text = " ".join(selection.unit.written(selection.definition.start, node.span).split())
+    # A span leaves out the parentheses at its ends.
+    depths = [0, *accumulate((one == "(") - (one == ")") for one in text)]
+    text = "(" * -min(depths) + text + ")" * (depths[-1] - min(depths))
     return f"`{text}`" if len(text) <= _LONGEST_QUOTE else f"`{text[:_LONGEST_QUOTE].rsplit(' ', 1)[0]} …`"
 
 
@@ -77,7 +81,7 @@ def _read(finder: Finder, roots: Sequence[LoopRun]) -> Region:
         raise RefusedError(
             "macro", "it holds a directive, such as #if, that a variant would freeze", "move that out"
         )
-    if taken := sorted(table_of(selection.unit).keys() & {*MACROS, "TUNED_APART"}):
+    if taken := sorted(table_of(selection.unit).keys() & MACROS.keys()):
         raise RefusedError("macro", f"a variant would redefine your macro {taken[0]}", "rename it")
     try:
         with limited(_READING_STEPS):

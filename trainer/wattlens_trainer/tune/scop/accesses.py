@@ -14,15 +14,14 @@ from wattlens.ir import nodes as ir
 from wattlens.ir.library import PURE_EFFECTS
 from wattlens.ir.nodes import Expr, Function, Node, Stmt, Symbol
 from wattlens.ir.poly import ZERO, Atom, Poly
-from wattlens.ir.types import Array as ArrayType
-from wattlens.ir.types import Pointer, Scalar, Type, is_integer, pointee
+from wattlens.ir.types import Scalar, is_integer
 from wattlens_trainer.tune.scop import sets, variables
 from wattlens_trainer.tune.scop.integers import Integers
-from wattlens_trainer.tune.scop.model import Array, Counter, NotStaticError, Requirement
+from wattlens_trainer.tune.scop.model import Array, Counter, NotStaticError, Requirement, Row
 from wattlens_trainer.tune.scop.places import Places, Sum
 
 LEAVES_ITS_ROW = "leaves its row, so that rows cannot be told apart"
-_WRAPS = "is unsigned, and would wrap round"
+_WRAPS = "does not fit its type, and would wrap round"
 
 
 class Subscript(NamedTuple):
@@ -41,6 +40,7 @@ class Access:
     is_certain: bool
     where: isl.Set
     counters: tuple[Counter, ...]
+    rows: tuple[Row, ...]
 
 
 class Walker:
@@ -66,15 +66,21 @@ class Walker:
         return self._found
 
     def require(
-        self, holds: isl.Set, where: isl.Set, counters: Collection[Counter], node: Node, otherwise: str
+        self,
+        holds: isl.Set,
+        where: isl.Set,
+        counters: Collection[Counter],
+        node: Node,
+        otherwise: str,
+        is_about_a_type: bool = False,
     ) -> None:
         broken = sets.without(where.subtract(holds), (one.atom.name for one in counters))
         if not broken.is_empty():
-            self.requirements.append(Requirement(broken.complement(), node, otherwise))
+            self.requirements.append(Requirement(broken.complement(), node, otherwise, is_about_a_type))
 
     def _settle(self, where: isl.Set) -> None:
-        while self._integers.unsigned:
-            holds, node = self._integers.unsigned.pop()
+        while self._integers.in_range:
+            holds, node = self._integers.in_range.pop(0)
             self.require(holds, where, self.counters, node, _WRAPS)
 
     def affine_test(self, condition: Expr) -> isl.Set | None:
@@ -97,6 +103,7 @@ class Walker:
         symbol, start, step = self._header(statement, loop)
         try:
             first = self._integers.affine(start)
+            self._integers.note_conversion(first, start, ir.Name(symbol.type, start.span, symbol))
             self._settle(self.where)
             counter = Counter(symbol, Atom(f"c{len(self.counters)}", "counter"), step)
             self._integers.counters[symbol] = counter
@@ -166,10 +173,26 @@ class Walker:
             yield
         self._is_certain = was_certain
 
+    def _bound_of(self, condition: Expr, outcome: bool) -> isl.Set:
+        """Where a test of data may have that outcome, by those of its parts that are tests of counters."""
+        if isinstance(condition, ir.Binary) and condition.op == ("&&" if outcome else "||"):
+            first = self._bound_of(condition.left, outcome)
+            with self.only(first):
+                return first.intersect(self._bound_of(condition.right, outcome))
+        holds = self.affine_test(condition)
+        return sets.everything() if holds is None else holds if outcome else holds.complement()
+
     def _branches(self, condition: Expr, then: Node | None, otherwise: Node | None) -> None:
         holds = self.affine_test(condition)
         self._expression(condition)
-        for side, where in ((then, holds), (otherwise, None if holds is None else holds.complement())):
+        for side, outcome in ((then, True), (otherwise, False)):
+            where = (
+                self._bound_of(condition, outcome)
+                if holds is None
+                else holds
+                if outcome
+                else holds.complement()
+            )
             with self._perhaps(where):
                 if isinstance(side, Stmt):
                     self._statement(side)
@@ -250,25 +273,33 @@ class Walker:
         except NotStaticError as error:
             raise NotStaticError(error.node, f"{error.reason}, but is in a subscript", error.fix) from error
         self._settle(self.where)
-        self._require_its_row(node, place.memory.root.type, subscripts)
+        for row, subscript in zip(place.rows, subscripts[1:], strict=True):
+            self._require_its_row(node, row, subscript)
         place.memory.is_written |= is_write
         place.memory.types.add(node.type)
         array = Array(place.memory, place.fields)
         self._found.append(
-            Access(node, array, subscripts, is_read, is_write, self._is_certain, self.where, self.counters)
+            Access(
+                node,
+                array,
+                subscripts,
+                is_read,
+                is_write,
+                self._is_certain,
+                self.where,
+                self.counters,
+                place.rows,
+            )
         )
 
-    def _require_its_row(self, node: Expr, type_: Type, subscripts: list[Subscript]) -> None:
-        """Programs do walk a whole matrix through a pointer into one row."""
-        row = pointee(type_)
-        if len(subscripts) != 2 or not isinstance(row, ArrayType) or row.length is None:
-            return
-        poly, affine = subscripts[1]
-        is_by_pointer = isinstance(node, ir.Index) and isinstance(node.base.type, Pointer)
-        column = affine if poly is None else sets.linear(poly)
-        if column is not None and is_by_pointer:
-            in_row = column.nonneg_set().intersect(column.lt_set(sets.number(row.length)))
-            self.require(in_row, self.where, self.counters, node, LEAVES_ITS_ROW)
+    def _require_its_row(self, node: Expr, row: Row, subscript: Subscript) -> None:
+        """Programs do walk a whole matrix from one row, as `G[0][k]`."""
+        column = subscript.affine if subscript.poly is None else sets.linear(subscript.poly)
+        if column is not None:
+            self.require(column.nonneg_set(), self.where, self.counters, node, LEAVES_ITS_ROW)
+        if column is not None and row.length is not None:
+            in_row = column.lt_set(sets.number(row.length))
+            self.require(in_row, self.where, self.counters, node, LEAVES_ITS_ROW, is_about_a_type=True)
 
     def _subscript(self, terms: Sum) -> Subscript:
         polys = [self._integers.polynomial(term) for _, term in terms]
@@ -277,8 +308,14 @@ class Walker:
                 sum((poly * sign for (sign, _), poly in zip(terms, polys, strict=True) if poly), ZERO), None
             )
         total = sets.number(0)
-        for sign, term in terms:
-            total = total.add(self._integers.affine(term).mul(sets.number(sign)))
+        try:
+            for sign, term in terms:
+                total = total.add(self._integers.affine(term).mul(sets.number(sign)))
+        except NotStaticError as error:
+            if isinstance(error.node, ir.Binary) and error.node.op == "*":
+                for _, term in terms:
+                    self._integers.require_a_polynomial(term)
+            raise
         return Subscript(None, total)
 
 

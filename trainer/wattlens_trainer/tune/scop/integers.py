@@ -8,11 +8,12 @@ import islpy as isl
 
 from wattlens.ir import nodes as ir
 from wattlens.ir.constants import constant_value
+from wattlens.ir.integers import limits
 from wattlens.ir.nodes import Expr, Span, Symbol
 from wattlens.ir.poly import Atom, Poly
 from wattlens.ir.types import Pointer, Scalar, is_integer
 from wattlens_trainer.tune.scop import sets
-from wattlens_trainer.tune.scop.model import SIZE_BITS, Counter, NotStaticError, Size
+from wattlens_trainer.tune.scop.model import Counter, NotStaticError, Size
 
 # A named constant up to this is built in, so that strides and short loops are known.
 _LARGEST_BUILT_IN = 16
@@ -48,7 +49,7 @@ class Integers:
         """Of the variables that only name an expression."""
         self.sizes: dict[Hashable, Size] = {}
         self.fixed: dict[str, str] = {}
-        self.unsigned: list[tuple[isl.Set, Expr]] = []
+        self.in_range: list[tuple[isl.Set, Expr]] = []
         """Where what was last read does not wrap round. The caller knows where it is evaluated."""
 
     def is_fixed(self, node: Expr) -> bool:
@@ -65,12 +66,14 @@ class Integers:
         match self._plain(node):
             case same if same is not node:
                 value = self.affine(same)
+                self.note_conversion(value, same, node)
             case ir.Unary(op="-", operand=operand):
                 value = self.affine(operand).neg()
             case ir.Binary(op="+" | "-" | "*" as op, left=left, right=right):
                 one, other = self.affine(left), self.affine(right)
                 if op == "*" and not (one.is_cst() or other.is_cst()):
-                    raise NotStaticError(node, "multiplies two variables")
+                    assert isinstance(node, ir.Binary)
+                    one, other = self._with_a_constant(node, one, other)
                 value = one.add(other) if op == "+" else one.sub(other) if op == "-" else one.mul(other)
             case ir.Binary(op="/" | "%" | ">>" | "<<" as op, left=left, right=right):
                 value = self._scaled(node, op, self._operand(left, node), self.built_in(right))
@@ -84,21 +87,23 @@ class Integers:
                 )
             case _:
                 raise _not_affine(node)
-        if isinstance(node, ir.Binary) and node.op in ("*", "<<"):
-            self._note_overflow(value, node)
         return self._unwrapped(value, node)
 
-    def _note_overflow(self, value: isl.PwAff, node: Expr) -> None:
-        """A hash multiplies until it wraps round. The guard's limit on sizes keeps small factors from that."""
-        if is_integer(node.type) and not node.type.signed:
-            fits = value.lt_set(sets.number(1 << node.type.bits))
-            usual = sets.everything()
-            atoms = [one.atom for one in self.counters.values()] + [one.atom for one in self.sizes.values()]
-            for atom in atoms:
-                size, most = sets.named(atom.name), sets.number(1 << SIZE_BITS)
-                usual = usual.intersect(size.lt_set(most)).intersect(size.gt_set(most.neg()))
-            if not usual.is_subset(fits):
-                self.unsigned.append((fits, node))
+    def _with_a_constant(
+        self, product: ir.Binary, left: isl.PwAff, right: isl.PwAff
+    ) -> tuple[isl.PwAff, isl.PwAff]:
+        """A large named constant is read as a size, but as a factor it must be built in."""
+        if (factor := self.built_in(product.right)) is not None:
+            return left, sets.number(factor)
+        if (factor := self.built_in(product.left)) is not None:
+            return sets.number(factor), right
+        raise NotStaticError(product, "multiplies two variables")
+
+    def note_conversion(self, value: isl.PwAff, source: Expr, target: Expr) -> None:
+        if is_integer(source.type) and is_integer(target.type):
+            (least, most), (lowest, highest) = limits(source.type), limits(target.type)
+            if least < lowest or most > highest:
+                self._note_range(value, target)
 
     def polynomial(self, node: Expr) -> Poly | None:
         """None if it takes more than sums and products."""
@@ -106,7 +111,10 @@ class Integers:
             return leaf
         match self._plain(node):
             case same if same is not node:
-                return self.polynomial(same)
+                value = self.polynomial(same)
+                if value is not None and (linear := sets.linear(value)) is not None:
+                    self.note_conversion(linear, same, node)
+                return value
             case ir.Unary(op="-", operand=operand):
                 return None if (value := self.polynomial(operand)) is None else -value
             case ir.Binary(op="+" | "-" | "*" as op, left=left, right=right):
@@ -114,6 +122,23 @@ class Integers:
                 if one is not None and other is not None:
                     return one + other if op == "+" else one - other if op == "-" else one * other
         return None
+
+    def require_a_polynomial(self, node: Expr) -> None:
+        """For a subscript that multiplies variables. Names the part that keeps it from being a row and a column."""
+        if self.polynomial(node) is not None:
+            return
+        match self._plain(node):
+            case same if same is not node:
+                self.require_a_polynomial(same)
+            case ir.Binary(op="+" | "-" | "*", left=left, right=right):
+                self.require_a_polynomial(left)
+                self.require_a_polynomial(right)
+        self.affine(node)
+        raise NotStaticError(
+            node,
+            "is more than a sum or a product, beside a product of variables",
+            "give the array rows of their own, as in a[i][j]",
+        )
 
     def test(self, node: Expr) -> isl.Set:
         match node:
@@ -129,11 +154,11 @@ class Integers:
         return self.affine(node).ne_set(sets.number(0))
 
     def test_if_affine(self, node: Expr) -> isl.Set | None:
-        known = len(self.unsigned)
+        known = len(self.in_range)
         try:
             return self.test(node)
         except NotStaticError:
-            del self.unsigned[known:]
+            del self.in_range[known:]
             return None
 
     def built_in(self, node: Expr) -> int | None:
@@ -192,8 +217,13 @@ class Integers:
 
     def _unwrapped(self, value: isl.PwAff, like: Expr) -> isl.PwAff:
         if is_integer(like.type) and not like.type.signed and like.type.bits >= 32:
-            self.unsigned.append((value.nonneg_set(), like))
+            self._note_range(value, like)
         return value
+
+    def _note_range(self, value: isl.PwAff, like: Expr) -> None:
+        assert is_integer(like.type)
+        least, most = map(sets.number, limits(like.type))
+        self.in_range += [(value.ge_set(least), like), (value.le_set(most), like)]
 
 
 def _is_wide(node: Expr) -> bool:

@@ -14,8 +14,6 @@ from wattlens.ir.nodes import Expr, Node, Span, Stmt, Symbol
 from wattlens.ir.poly import Atom, Poly
 from wattlens.ir.types import Scalar
 
-# A variant with `int` counters runs only at sizes that fit in so many bits.
-SIZE_BITS = 27
 _GUESSED_TRIPS = 100
 
 
@@ -69,6 +67,14 @@ class Array(NamedTuple):
     fields: tuple[str, ...]
 
 
+class Row(NamedTuple):
+    """An array inside an element of another."""
+
+    steps: str
+    """What follows the memory's name to reach one, such as `[0].cells`."""
+    length: int | None
+
+
 @dataclass(eq=False)
 class Reference:
     node: Expr
@@ -81,6 +87,8 @@ class Reference:
     """None where one divides, or is a minimum or a maximum."""
     relation: isl.Map
     """From instances to elements."""
+    rows: tuple[Row, ...]
+    """Those that its last subscripts run along."""
 
 
 @dataclass(eq=False)
@@ -125,6 +133,8 @@ class Requirement(NamedTuple):
     """Those at which the model is true to the code."""
     node: Node
     otherwise: str
+    is_about_a_type: bool = False
+    """Another build may have other lengths, so the guard asks the compiler in its place."""
 
 
 @dataclass(eq=False)
@@ -139,6 +149,8 @@ class Scop:
     """Those that sizes and arrays are reached through."""
     own_constants: frozenset[str]
     """Declared inside it, and so unknown to a variant."""
+    size_bits: Mapping[str, int]
+    """By their names in isl. The model holds for sizes whose magnitudes fit in so many."""
 
     @cached_property
     def depth(self) -> int:

@@ -10,7 +10,7 @@ from wattlens.ir.nodes import Expr, Symbol
 from wattlens.ir.types import Array as ArrayType
 from wattlens.ir.types import Pointer, Reference, Struct, is_integer
 from wattlens_trainer.tune.scop.integers import Integers, Path, path_of
-from wattlens_trainer.tune.scop.model import Memory, NotStaticError
+from wattlens_trainer.tune.scop.model import Memory, NotStaticError, Row
 
 Sum = tuple[tuple[int, Expr], ...]
 """Terms, each with its sign."""
@@ -21,6 +21,9 @@ class Place:
     memory: Memory
     subscripts: tuple[Sum, ...] = ()
     fields: tuple[str, ...] = ()
+    steps: str = ""
+    """From the memory's name to something of its type."""
+    rows: tuple[Row, ...] = ()
 
     def moved(self, by: Expr | None, sign: int = 1) -> Place:
         if by is None:
@@ -61,7 +64,7 @@ class Places:
             return self._address(node.base, integers).moved(node.index)
         if isinstance(node, ir.Member) and isinstance(node.base.type, Struct) and not node.base.type.overlaid:
             whole = self.of(node.base, integers)
-            return replace(whole, fields=(*whole.fields, node.name))
+            return replace(whole, fields=(*whole.fields, node.name), steps=f"{whole.steps}.{node.name}")
         raise NotStaticError(node, "is not an element of an array")
 
     def _address(self, node: Expr, integers: Integers) -> Place:
@@ -72,7 +75,8 @@ class Places:
                 return self._start(node)
             case ir.Index() | ir.Member() if isinstance(node.type, ArrayType):
                 row = self.of(node, integers)
-                return replace(row, subscripts=(*row.subscripts, ()))
+                rows = (*row.rows, Row(row.steps, node.type.length))
+                return replace(row, subscripts=(*row.subscripts, ()), steps=f"{row.steps}[0]", rows=rows)
             case ir.Binary(op="+" | "-" as op, left=left, right=right) if is_integer(right.type):
                 return self._address(left, integers).moved(right, 1 if op == "+" else -1)
             case ir.Binary(op="+", left=left, right=right):
@@ -94,7 +98,12 @@ class Places:
     def _start(self, node: Expr) -> Place:
         path = path_of(node)
         assert path is not None
-        is_pointer = isinstance(node.type, Pointer)
+        is_pointer, holder = (
+            isinstance(node.type, Pointer),
+            node.base.type if isinstance(node, ir.Member) else None,
+        )
+        if isinstance(holder, Struct) and isinstance(holder.fields.get(str(path[-1])), Reference):
+            raise NotStaticError(node, "is a member that is a reference", "take its address before the loop")
         if is_pointer or len(path) > 1:
             self.variable(node)
         found = Memory(
@@ -107,7 +116,7 @@ class Places:
             and _root(path) not in self._used_elsewhere
             and len(path) == 1,
         )
-        return Place(self.memories.setdefault((path, False), found), ((),))
+        return Place(self.memories.setdefault((path, False), found), ((),), steps="[0]")
 
 
 def _root(path: Path) -> Symbol:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import count
@@ -21,6 +21,7 @@ from wattlens_trainer.tune.scop import sets, subscripts, variables
 from wattlens_trainer.tune.scop.accesses import LEAVES_ITS_ROW, Access, Walker
 from wattlens_trainer.tune.scop.constants import Constants
 from wattlens_trainer.tune.scop.integers import Integers, path_of
+from wattlens_trainer.tune.scop.limits import limited_sizes
 from wattlens_trainer.tune.scop.model import (
     Array,
     Counter,
@@ -49,6 +50,15 @@ def read_scop(selection: Selection) -> Scop:
     return _Reader(selection).scop()
 
 
+def _read_unseen(elsewhere: Collection[ir.Node], roots: Sequence[Stmt]) -> set[Symbol]:
+    """The analysis follows no path into a handler of exceptions, nor into a variable's `cleanup`."""
+    opaque = [node for node in elsewhere if isinstance(node, ir.Opaque)]
+    read = {one for node in opaque if node.code == "syntax-error" for one in flow.changed(*roots)}
+    if any(node.what == "a try block" for node in opaque):
+        read |= {node.symbol for node in elsewhere if isinstance(node, ir.Name)}
+    return read & flow.changed(*roots)
+
+
 class _Reader:
     def __init__(self, selection: Selection) -> None:
         self._selection, self._roots = selection, variables.flat(*selection.statements)
@@ -63,7 +73,7 @@ class _Reader:
         )
         self._constants = Constants(selection)
         self._integers = Integers(changing, self._constants.name_of, self._note_size)
-        live = selection.live - flow.declared(*self._roots)
+        live = (selection.live | _read_unseen(elsewhere, self._roots)) - flow.declared(*self._roots)
         self._walker = Walker(self._integers, self._places, live)
         found = Temporaries(self._roots, live, self._integers.is_fixed)
         self._counters, self._homes = found.counters, found.homes
@@ -88,14 +98,17 @@ class _Reader:
                 )
         lengths = self._row_lengths([access for draft in drafts for access in draft.accesses])
         statements = [self._statement(f"S{number}", draft, lengths) for number, draft in enumerate(drafts)]
+        sizes = list(self._integers.sizes.values())
+        size_bits, requirements = limited_sizes(sizes, self._walker.requirements)
         return Scop(
             statements,
-            list(self._integers.sizes.values()),
+            sizes,
             list(self._places.memories.values()),
-            self._walker.requirements,
+            requirements,
             {**self._constants.inside_macros(), **self._constants.behind_own, **self._integers.fixed},
             list(self._places.pointers.values()),
             self._constants.own,
+            size_bits,
         )
 
     def _block(self, statements: Sequence[Stmt], position: tuple[int, ...], numbers: Iterator[int]) -> None:
@@ -240,6 +253,10 @@ class _Reader:
         ]:
             parts += more
         others = variables.other_names(self._selection.function.text, parts, kept | replaced)
+        # A counter may be written as an expression of the sizes.
+        others |= variables.names_in(
+            self._selection.function.text, (one.span for one in self._integers.sizes.values())
+        )
         inner = flow.declared(*(one for one in draft.nodes if not isinstance(one, ir.Declare)))
         side_by_side = [one.name for one in kept - inner]
         others |= {name for name in side_by_side if side_by_side.count(name) > 1}
@@ -261,6 +278,7 @@ class _Reader:
                     access.is_certain,
                     polys,
                     relation,
+                    access.rows,
                 )
             )
         own = {counter.symbol for counter in draft.counters} | draft.stand_ins.keys()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from wattlens.ir import flow
 from wattlens.ir import nodes as ir
-from wattlens.ir.nodes import Expr, Node, Stmt, Symbol
+from wattlens.ir.nodes import Expr, Node, Span, Stmt, Symbol
+from wattlens.source.lexer import IDENTIFIER
 
 
 def flat(*statements: Stmt | None) -> list[Stmt]:
@@ -33,6 +34,10 @@ def other_names(text: str, roots: Sequence[Node], symbols: Collection[Symbol]) -
         elif isinstance(node, ir.Constant | ir.Member):
             found.add(text[slice(*node.span)])
     return found
+
+
+def names_in(text: str, spans: Iterable[Span]) -> set[str]:
+    return {name for span in spans for name in IDENTIFIER.findall(text[slice(*span)])[:1]}
 
 
 def assignment(statement: Stmt) -> tuple[Symbol, Expr] | None:

@@ -66,7 +66,7 @@ class Printer:
         *around, loop = self._generated.loops_around[piece][: int(iterator[1:]) + 1]
         name = self._fresh(outer).fresh(loop.name)
         names, start = {**outer, iterator: name}, as_c(node.for_get_init(), outer)
-        counter = f"{self._spelling.counter_type_name} {name} = {start}"
+        counter = f"{self._spelling.counter_type.name} {name} = {start}"
         if node.for_is_degenerate():
             return _braced("", [f"const {counter};", *self._node(body, names)])
         step, test = node.for_get_inc().get_val().to_python(), node.for_get_cond()

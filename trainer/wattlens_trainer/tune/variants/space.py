@@ -12,10 +12,9 @@ from wattlens.port.selection import Selection
 from wattlens.port.text import indented
 from wattlens_trainer.tune.scop import sets
 from wattlens_trainer.tune.scop.model import NotStaticError, Scop
-from wattlens_trainer.tune.variants import guard
+from wattlens_trainer.tune.variants import expressions, guard
 from wattlens_trainer.tune.variants.arranging import Arranger, Group
 from wattlens_trainer.tune.variants.dependences import TooHardError, dependences_of, limited
-from wattlens_trainer.tune.variants.expressions import MACROS
 from wattlens_trainer.tune.variants.generating import Generated
 from wattlens_trainer.tune.variants.knobs import (
     FUSIONS,
@@ -36,7 +35,7 @@ _ANALYSIS_STEPS, _SCHEDULING_STEPS, _VARIANT_STEPS = 20_000_000, 3_000_000, 4_00
 _ORDERS = 3
 # A statement with less than this share of the work makes no variant differ from another.
 _NEGLIGIBLE = 0.02
-_MACROS = {**MACROS, "TUNED_APART": guard.APART}
+MACROS = {**expressions.MACROS, **guard.MACROS}
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,9 @@ class Code:
         """One statement, with `otherwise` for where its conditions do not hold."""
         test = "\n    && ".join(f"({one})" if "||" in one else one for one in self.conditions) or "1"
         text = "\n".join((test, *self.lines))
-        used = [name for name in _MACROS if re.search(rf"\b{name}\b", text)]
+        used = [name for name in MACROS if re.search(rf"\b{name}\b", text)]
         return [
-            *(line for name in used for line in f"#define {name}{_MACROS[name]}".split("\n")),
+            *(line for name in used for line in f"#define {name}{MACROS[name]}".split("\n")),
             *f"if ({test}) {{".split("\n"),
             *indented(self.lines),
             *(f"#undef {name}" for name in used),
@@ -80,9 +79,7 @@ class Space:
         with limited(_ANALYSIS_STEPS):
             self._context = guard.context_of(scop, sizes)
             self._dependences = dependences_of(scop, self._context)
-            self._conditions = {
-                keeps: guard.conditions(scop, self._context, one) for keeps, one in self._spellings.items()
-            }
+            self._guard = guard.Guard(scop, self._context)
         self._structures: dict[Fusion, Structure] = {}
         self.nests: dict[Fusion, list[Nest]] = {}
         for fusion in FUSIONS:
@@ -121,8 +118,11 @@ class Space:
     def code(self, knobs: Knobs, keeps_macros: bool = False) -> Code:
         """Raises IllegalError and TooHardError."""
         with limited(_VARIANT_STEPS):
-            printer = Printer(self._generated(knobs), self._spellings[keeps_macros], knobs, self.may_reorder)
-            return Code(self._conditions[keeps_macros], printer.lines(), printer.reorders_sums)
+            generated, spelling = self._generated(knobs), self._spellings[keeps_macros]
+            printer = Printer(generated, spelling, knobs, self.may_reorder)
+            return Code(
+                self._guard.conditions(spelling, generated.root), printer.lines(), printer.reorders_sums
+            )
 
     def _generated(self, knobs: Knobs) -> Generated:
         domains = {one: one.domain.intersect_params(self._context) for one in self._scop.statements}

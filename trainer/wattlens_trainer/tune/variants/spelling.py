@@ -7,7 +7,7 @@ from functools import cached_property
 
 from wattlens.ir import flow
 from wattlens.ir.nodes import Node, Symbol
-from wattlens.ir.types import INT, LONG
+from wattlens.ir.types import INT, LONG, same_layout
 from wattlens.port.macros import KeptMacros, table_of
 from wattlens.port.selection import Selection
 from wattlens.port.text import Text, grouped
@@ -28,15 +28,14 @@ class Spelling:
             )
         counters = (one.symbol.type for statement in scop.statements for one in statement.counters)
         is_plain = all(type_ == INT for type_ in (*counters, *(one.type for one in scop.sizes)))
-        self._counter_type = INT if is_plain else LONG
-        self.counter_type_name = self._counter_type.name
+        self.counter_type = INT if is_plain else LONG
 
     def of(self, node: Node) -> str:
         return self._text.write(self._text.span_of(node)).strip()
 
     @cached_property
     def sizes(self) -> dict[str, str]:
-        """By their names in isl. Bounds may be negative, so unsigned ones are converted."""
+        """By their names in isl. All have the counters' type: bounds may be negative, or beyond an int."""
         found = {}
         for size in self._scop.sizes:
             text = grouped(self._text.write(size.span).strip())
@@ -46,7 +45,7 @@ class Spelling:
                 and grouped(self._text.expanded(size.span).strip()) != self._text.expanded(size.span).strip()
             )
             text = f"({text})" if is_macro and self.keeps_macros else text
-            found[size.atom.name] = text if size.type.signed else f"(long){text}"
+            found[size.atom.name] = text if same_layout(size.type, self.counter_type) else f"(long){text}"
         return found
 
     @cached_property
@@ -62,5 +61,5 @@ class Spelling:
 
     def statement(self, statement: Statement, counters: Mapping[Symbol, str]) -> StatementText:
         return StatementText(
-            self._text, self.unit, statement, counters, self._counter_type, self._scop.own_constants
+            self._text, self.unit, statement, counters, self.counter_type, self._scop.own_constants
         )
