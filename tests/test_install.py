@@ -64,5 +64,9 @@ def test_an_install_analyses_with_the_models(source, request, programs, tmp_path
         assert 0 <= loop["cnn"]["p_high"] <= 1
         assert loop["effort"]["halstead_ratio"] > 0
 
+    (tmp_path / "empty.c").touch()
+    sarif = json.loads(run(programs / "wattlens", "analyze", "empty.c", "--format", "sarif", cwd=tmp_path))
+    assert "carried-array" in [rule["id"] for rule in sarif["runs"][0]["tool"]["driver"]["rules"]]
+
     installed = json.loads(run(programs / "pip", "list", "--format", "json", cwd=tmp_path))
     assert {"torch", "scikit-learn"}.isdisjoint(package["name"] for package in installed)

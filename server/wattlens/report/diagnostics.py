@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -151,5 +152,15 @@ def _on(loop: Loop, note: Note, severity: Severity, related: _Related) -> Diagno
 
 
 def _in_its_loop(found: Diagnostic, file: FileFindings) -> Diagnostic:
-    inner = next((loop for loop in reversed(file.loops) if found.place and loop.holds(found.place)), None)
+    inner = found.place and _innermost(file.loops, found.place)
     return replace(found, owner=inner.function, silenced=inner.silenced) if inner else found
+
+
+def _innermost(loops: Sequence[Loop], place: Location) -> Loop | None:
+    started = bisect_right(loops, (place.line, place.column), key=lambda loop: (loop.line, loop.column))
+    for index in reversed(range(started)):
+        if loops[index].holds(place):
+            return loops[index]
+        if loops[index].depth == 0:
+            break
+    return None

@@ -74,7 +74,7 @@ def _results(file: FileFindings, device: DeviceLabel, sources: _Sources) -> Iter
         related = list(enumerate(list(dict.fromkeys(found.related))[:_MOST_RELATED], 1))
         # GitHub shows only the related locations that the message links to.
         links = "; ".join(
-            f"[{_link_text(f'line {location.line}' if label in found.message else label)}]({number})"
+            f"[{_link_text(_where(location, file) if label in found.message else label)}]({number})"
             for number, (location, label) in related
         )
         fingerprint = fingerprints.take(found)
@@ -91,6 +91,10 @@ def _results(file: FileFindings, device: DeviceLabel, sources: _Sources) -> Iter
             "suppressions": list(_suppressions(found, sources)),
             "properties": {"severity": found.severity},
         }
+
+
+def _where(place: Location, file: FileFindings) -> str:
+    return f"line {place.line}" if place.path == file.path else f"{os.path.basename(place.path)}:{place.line}"
 
 
 def _suppressions(found: diagnostics.Diagnostic, sources: _Sources) -> Iterator[_Json]:
