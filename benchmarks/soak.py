@@ -266,8 +266,10 @@ def main() -> int:
     started = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="wattlens soak ") as folder:
         soak = Soak(Path(folder).resolve(), args.seed, not args.push)
-        asyncio.run(soak.run(args.actions, args.compare_every))
-    print(*soak.errors, *soak.stale, *soak.differences, sep="\n")
+        try:
+            asyncio.run(soak.run(args.actions, args.compare_every))
+        finally:
+            print(*soak.errors, *soak.stale, *soak.differences, sep="\n", flush=True)
     for name, number in soak.counts.items():
         print(f"{name}: {number}")
     print(

@@ -26,6 +26,7 @@ from wattlens.settings import Settings
 from wattlens.source import project
 from wattlens.source.annotations import read_annotations
 from wattlens.source.languages import Language, language_of
+from wattlens.source.limits import RefusedSourceError, read_source
 from wattlens.source.outline import Entry, has_word
 from wattlens.source.resolver import Resolver
 from wattlens.source.stamps import Stamp, stamp
@@ -33,7 +34,7 @@ from wattlens.source.unit import Reader, Unit
 from wattlens.store.database import UnusableStoreError
 from wattlens.store.kernel_times import TimedKernels
 from wattlens.store.location import models_store
-from wattlens.textfile import normalise, read_text
+from wattlens.textfile import normalise
 
 _MAX_DOCUMENTS = 16
 _MAX_OTHER_UNITS = 64
@@ -53,13 +54,13 @@ class Advisor:
         self.consulted: dict[str, Stamp | None] = {}
         """Every path that the last analysis read or looked for, as it found it."""
         self.last_unit: Unit | None = None
-        """The unit that the last analysis used, able to look in other files. None if it was unreadable."""
+        """The unit that the last analysis used, able to look in other files. None if it was refused."""
         self.last_figures: dict[tuple[Location, str], Figures] = {}
         """What the last analysis priced, by each loop's header and source."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
     def unit(self, path: Path, settings: Settings, text: str, language: Language | None = None) -> Unit:
-        """The parsed file. Whatever has not changed since the last call is reused."""
+        """The parsed file. Whatever has not changed since the last call is reused. Raises RefusedSourceError."""
         text = normalise(text)
         flags = project.flags_with(Path(os.path.abspath(path)), settings)
         return self._reader.read(str(path), text, language or language_of(path, text), flags)
@@ -82,10 +83,11 @@ class Advisor:
         self.consulted = {absolute: stamp(absolute)}
         self.last_unit = None
         try:
-            text = _read_source(path) if text is None else text
-        except OSError as error:
-            return FileFindings(str(path), (Note("unreadable", f"{path} cannot be read: {error.strerror}"),))
-        unit = self.last_unit = self.unit(path, settings, text, language)
+            text = read_source(path) if text is None else text
+            unit = self.last_unit = self.unit(path, settings, text, language)
+        except RefusedSourceError as refusal:
+            self.consulted.update(refusal.stamps)
+            return FileFindings(str(path), (refusal.note,), dependencies=self._dependencies(absolute))
         annotations = read_annotations(unit.expanded)
         document = self._document(absolute, (unit.language, unit.flags, annotations.pure_functions), unit)
         document.pure_functions = annotations.pure_functions
@@ -130,17 +132,17 @@ class Advisor:
             models.consulted if models else {},
         ):
             self.consulted.update(stamps)
-        dependencies = sorted(
-            file for file, version in self.consulted.items() if version and file != absolute
-        )
         problems = (*unit.problems(), *annotations.problems, *observations.problems, *measured.problems)
         # Of a part of the file, it is not known which comments lack a loop.
         problems += tuple(astray) if lines is None else ()
         problems += tuple(Note("store", problem) for problem in timed.problems)
         problems += tuple(Note("model", warning) for warning in (models.warnings if models else ()))
         return FileFindings(
-            str(path), problems, loops, tuple(dependencies), kernels, library_calls(unit), widened
+            str(path), problems, loops, self._dependencies(absolute), kernels, library_calls(unit), widened
         )
+
+    def _dependencies(self, path: str) -> tuple[str, ...]:
+        return tuple(sorted(file for file, version in self.consulted.items() if version and file != path))
 
     def document(self, path: Path) -> Document:
         """What the last analysis of this path kept. Raises KeyError if there was none."""
@@ -199,10 +201,9 @@ class Advisor:
         unit = self._other_units.pop(key, None)
         if unit is None or project.stamps_of(list(unit.expanded.stamps)) != unit.expanded.stamps:
             try:
-                text = _read_source(Path(path))
-            except OSError:
+                unit = self.unit(Path(path), settings, read_source(Path(path)))
+            except RefusedSourceError:
                 return None
-            unit = self.unit(Path(path), settings, text)
         self._other_units[key] = unit
         if len(self._other_units) > _MAX_OTHER_UNITS:
             del self._other_units[next(iter(self._other_units))]
@@ -236,12 +237,3 @@ def _is_outdated(document: Document, path: str, unit: Unit) -> bool:
         return False
     has_new_files = project.other_files(path, unit.flags) != document.other_files
     return has_new_files or project.stamps_of(list(document.elsewhere)) != document.elsewhere
-
-
-def _read_source(path: Path) -> str:
-    if path.exists() and not path.is_file():
-        raise OSError(0, "it is not an ordinary file")
-    text = read_text(path)
-    if "\0" in text:
-        raise OSError(0, "it is not text, or it is UTF-16 without a byte-order mark")
-    return text

@@ -90,7 +90,7 @@ def test_a_file_that_cannot_be_read_is_a_problem(run, tmp_path):
     (tmp_path / "binary.c").write_bytes(b"\x7fELF\0\0")
     os.mkfifo(tmp_path / "pipe.c")
     files = run("analyze", "gone.c", "binary.c", "pipe.c", "--format", "json")["files"]
-    assert [file["problems"][0]["code"] for file in files] == ["unreadable"] * 3
+    assert [file["problems"][0]["code"] for file in files] == ["unreadable", "binary-file", "unreadable"]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from wattlens.findings import Note
 from wattlens.source.preprocessor import Expanded
 from wattlens.source.size_text import SIZE_NAME, parse_size
 
-_ANNOTATION = re.compile(r"(?://+|/\*+)\s*wattlens\s*:\s*(.*?)\s*(?:\*+/)?", re.DOTALL)
+_ANNOTATION = re.compile(r"(?://+|/\*+)\s*wattlens\s*:\s*((?:.*?\S)??)\s*(?:\*+/)?", re.DOTALL)
 _ASSIGNMENT = re.compile(rf"({SIZE_NAME})\s*=\s*(.+?)[\s,;]*(?=(?<![\w.]){SIZE_NAME}\s*=|\Z)", re.DOTALL)
 _GAIN = r"[1-9]\d{0,5}(?:\.\d+)?|0\.\d{0,3}[1-9]\d*"
 _TUNED = re.compile(rf"tuned (\w+) speedup=({_GAIN})(?: energy_gain=({_GAIN}))? on (.*)")
