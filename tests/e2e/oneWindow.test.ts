@@ -5,6 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { withoutSshd } from "./board";
+import { diagnostics } from "./scenarios/diagnostics";
 import { existingInstall } from "./scenarios/existingInstall";
 import { kernels } from "./scenarios/kernels";
 import { measuring } from "./scenarios/measuring";
@@ -16,7 +17,7 @@ import { untrusted } from "./scenarios/untrusted";
 import { ROOT, skip, Workbench } from "./workbench";
 
 // The window starts in Restricted Mode, which `untrusted` ends.
-const READING = { existingInstall, kernels, untrusted, porting };
+const READING = { existingInstall, diagnostics, kernels, untrusted, porting };
 // The last closes the window.
 const RUNNING = { measuring, tuning, training, profiling };
 
