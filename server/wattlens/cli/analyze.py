@@ -27,7 +27,7 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
     parser.add_argument(
         "paths", nargs="+", type=Path, metavar="PATH", help="a source file, or a folder to search"
     )
-    add_source_options(parser, ("sarif",))
+    add_source_options(parser, ("sarif", "html"))
     parser.add_argument(
         "--all", action="store_true", help="also list the nests that are no candidates, with the reason"
     )
@@ -64,6 +64,12 @@ def run(args: argparse.Namespace) -> int:
             print(f"wattlens: no estimate has an open size named '{name}'", file=sys.stderr)
     if args.format == "json":
         print(render_json(findings))
+        return 0
+    if args.format == "html":
+        # Imported here, so that the other formats start without it.
+        from wattlens.survey.report import html_report
+
+        print(html_report(findings, settings, args.paths[0], _show_progress))
         return 0
     device = load_device(settings.over(project_settings(args.paths[0])).device)
     if args.format == "sarif":

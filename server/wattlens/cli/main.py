@@ -8,10 +8,10 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
-from wattlens.cli import analyze, devices, kernels, port, schedule
+from wattlens.cli import analyze, devices, kernels, port, schedule, survey
 from wattlens.errors import InputError
 
-_BUILT_IN = ("analyze", "devices", "kernels", "port", "schedule", "serve")
+_BUILT_IN = ("analyze", "devices", "kernels", "port", "schedule", "serve", "survey")
 
 
 def _serve(_: argparse.Namespace) -> int:
@@ -35,6 +35,7 @@ def make_parser(
     kernels.register(commands)
     devices.register(commands)
     schedule.register(commands)
+    survey.register(commands)
     serve = commands.add_parser("serve", help="run the language server on standard input and output")
     serve.add_argument("--stdio", action="store_true", help="accepted for the clients that always pass it")
     serve.set_defaults(run=_serve)

@@ -1,0 +1,57 @@
+// The order of the candidates, and the words about them all. The editor's tree shares this.
+
+/** @import { Candidate, Survey } from "./data" */
+
+/** @param {Survey} survey */
+export function ranked(survey) {
+  return survey.files
+    .flatMap((file) => file.candidates)
+    .sort(
+      (a, b) =>
+        a.order.map((value, index) => value - (b.order[index] ?? 0)).find(Boolean) ??
+        (a.label === b.label ? a.line - b.line : a.label < b.label ? -1 : 1),
+    );
+}
+
+/**
+ * Those that no other beats in gain without more effort, by rising effort. A cold loop does not matter to the
+ * run, so it is never among them.
+ * @template {{ effort: number, gain: number, isCold: boolean }} Point
+ * @param {Point[]} points
+ */
+export function paretoFront(points) {
+  /** @type {Point[]} */
+  const front = [];
+  const warm = points.filter(({ isCold }) => !isCold);
+  for (const point of warm.sort((a, b) => a.effort - b.effort || b.gain - a.gain)) {
+    const best = front.at(-1);
+    const isTie = best?.gain === point.gain && best.effort === point.effort;
+    if (!best || point.gain > best.gain || isTie) front.push(point);
+  }
+  return front;
+}
+
+/** @param {Candidate} candidate */
+export function placeOf({ label, line }) {
+  return `${label}:${line}`;
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {Survey} survey */
+export function statusOf({ files, loops, state, done, total, error }) {
+  const found = files.reduce((sum, file) => sum + file.candidates.length, 0);
+  const progress = `${done.toLocaleString("en")} of ${counted(total, "file")}`;
+  if (state === "failed") return `The search failed: ${error ?? ""}`;
+  if (state === "reading") return total ? `Reading: ${progress}…` : "Looking for source files…";
+  if (state === "cancelled") return `Stopped after ${progress}: this may be incomplete or out of date.`;
+  if (!total) return "No C, C++, CUDA or OpenCL file was found.";
+  const among = `among ${counted(loops, "loop")} in ${counted(total, "file")}`;
+  return `${found ? counted(found, "candidate") : "No candidate"} ${among}.`;
+}

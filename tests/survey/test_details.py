@@ -1,0 +1,163 @@
+"""The view's figures must be those of a plain analysis with the same sizes and device."""
+
+from pathlib import Path
+
+import learned
+import pytest
+from measured import MeasuredProject, N, differing, on_a_gpu
+from profiled import SCALE, Project, counts
+
+from wattlens.advisor import Advisor
+from wattlens.estimate.device import load_device, shipped_devices
+from wattlens.report.candidates import candidates_of
+from wattlens.report.decisions import file_json
+from wattlens.report.json_report import plain
+from wattlens.settings import Settings
+from wattlens.survey.details import Detailer
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+DETAILER, ADVISOR = Detailer(), Advisor()
+
+
+def details(path, line=2, sizes=None, settings=None):
+    settings = settings or Settings()
+    (loop,) = [loop for loop in ADVISOR.analyze(path, settings).loops if loop.line == line]
+    return DETAILER.of_loop(path, settings, (line, loop.column), 0, sizes or {})
+
+
+def analysed(path, device=None, **sizes):
+    return ADVISOR.analyze(path, Settings(device, sizes)).loops[0].estimate
+
+
+def row(path):
+    (found,) = file_json(ADVISOR.analyze(path, Settings()), load_device(None), "a.c")["candidates"]
+    return found
+
+
+def seconds(figures):
+    return {part["kind"]: part["seconds"] for part in figures["parts"]}
+
+
+@pytest.fixture
+def scale(tmp_path):
+    return Project(tmp_path).write(SCALE)
+
+
+@pytest.mark.parametrize("name", ["heat_solver.c", "signal_chain.cpp"])
+def test_the_parts_are_the_estimates(name):
+    found = candidates_of(ADVISOR.analyze(EXAMPLES / name, Settings()))
+    assert found
+    for (estimate, _), one in zip(found, DETAILER.of_file(EXAMPLES / name, Settings()), strict=True):
+        parts = seconds(one["figures"])
+        assert one["figures"]["gain"] == plain(estimate.energy_gain)
+        assert parts["compute"] + parts["memory"] == pytest.approx(estimate.kernel_s, rel=1e-4)
+        assert (parts["copies"], parts["launch"]) == (plain(estimate.transfer_s), plain(estimate.launch_s))
+
+
+def test_arithmetic_counts_only_where_the_kernel_waits_for_it(tmp_path):
+    project = Project(tmp_path)
+    heavy = project.write(SCALE.replace("expf(x[i])", "exp(sin(cos(log(x[i]))))"), "heavy.c")
+    parts = seconds(details(heavy)["figures"])
+    assert parts["compute"] > 10 * parts["memory"] > 0
+    stencil = details(EXAMPLES / "heat_solver.c", candidates_line("heat_solver.c"))["figures"]
+    assert stencil["bound"] == "Bound by memory bandwidth."
+    assert (stencil["parts"][0]["seconds"], stencil["parts"][0]["text"]) == (0, "hidden")
+
+
+def candidates_line(name):
+    return candidates_of(ADVISOR.analyze(EXAMPLES / name, Settings()))[0][1].line
+
+
+@pytest.mark.parametrize("is_learned", [False, True])
+def test_the_curve_is_what_set_would_give_and_crosses_at_the_break_even(scale, is_learned):
+    if is_learned:
+        learned.write_static(scale.parent / ".wattlens/models" / learned.DEVICE, 2.0)
+    found = details(scale)
+    curve = found["curve"]
+    assert ("learned" in found["figures"]["basis"]) == is_learned
+    assert (curve["size"], len(curve["points"]) > 7) == ("n", True)
+    for point in curve["points"]:
+        if point["sizes"][0]["origin"] == "set":
+            assert point["gain"] == plain(analysed(scale, n=point["value"]).energy_gain)
+    turn = curve["breakEven"]["value"]
+    assert turn == analysed(scale).break_even.value
+    assert min(point["value"] for point in curve["points"] if point["gain"]["value"] > 1) == turn
+    assert curve["points"][0]["value"] < turn
+
+
+def test_each_device_is_what_device_would_give(scale):
+    rows = details(scale, sizes={"n": 50_000})["devices"]
+    expected = {
+        one.short_name: plain(analysed(scale, one.id, n=50_000).energy_gain) for one in shipped_devices()
+    }
+    assert {one["name"]: one["gain"] for one in rows} == expected
+    assert [one["name"] for one in rows if one["isChosen"]] == ["Orin Nano"]
+
+
+def test_an_edited_size_may_make_a_loss_or_outgrow_the_device(scale):
+    small = details(scale, sizes={"n": 10})["figures"]
+    assert small["gain"] == plain(analysed(scale, n=10).energy_gain)
+    assert "more energy" in small["headline"]
+    large = details(scale, sizes={"n": 1 << 31})
+    assert (large["figures"]["gain"], "do not fit" in large["figures"]["headline"]) == (None, True)
+    assert max(point["value"] for point in large["curve"]["points"]) <= 1 << 30
+    fits = {one["name"]: one["gain"] is not None for one in large["devices"]}
+    assert (fits["Orin Nano"], fits["H100"]) == (False, True)
+
+
+def test_other_assumed_sizes_do_not_shrink_along_the_curve(tmp_path):
+    path = Project(tmp_path).write("""\
+        void f(int w, int h, float *y) {
+            for (int i = 0; i < h; i++)
+                for (int j = 0; j < w; j++) y[i * w + j] = expf(y[i * w + j]);
+        }""")
+    before = {size["name"]: size for size in details(path)["figures"]["sizes"]}
+    wide = (5 << 30) // 4 // before["h"]["value"]
+    assert analysed(path, w=wide).sizes["h"].value < before["h"]["value"]
+    found = details(path, sizes={"w": wide})
+    for figures in (found["figures"], *found["curve"]["points"]):
+        assert before["h"] in figures["sizes"]
+    assert found["figures"]["gain"]["value"] == plain(
+        analysed(path, w=wide, h=before["h"]["value"]).energy_gain.value
+    )
+
+
+def test_a_profile_gives_the_share_until_it_is_stale_and_only_its_own_size_is_profiled(scale):
+    project = Project(scale.parent)
+    assert row(scale)["share"] is None
+    project.profile({2: 0.8}, {2: counts(N, shapes={"n": N})})
+    assert (row(scale)["share"], row(scale)["evidence"]) == (0.8, "profiled")
+    points = details(scale)["curve"]["points"]
+    assert [point["value"] for point in points if "profiled" in point["basis"]] == [N]
+    project.edit("expf", "logf")
+    assert (row(scale)["share"], row(scale)["text"]["share"]) == (None, "stale profile")
+
+
+def test_a_measurement_is_not_split_nor_spread_to_other_sizes_and_devices(scale):
+    MeasuredProject(scale.parent).measure(on_a_gpu())
+    found = details(scale)
+    assert seconds(found["figures"]).keys() == {"kernels", "copies"}
+    assert found["figures"]["gpu"] == {"seconds": 0.002, "text": "2 ms, 16 mJ"}
+    assert found["curve"]["isModelOnly"]
+    assert not any("measured" in point["basis"] for point in found["curve"]["points"])
+    assert [one["name"] for one in found["devices"] if "measured" in one["text"]["evidence"]] == ["Orin Nano"]
+    assert {one["name"]: one["gain"] for one in found["devices"]}["H100"] == plain(
+        analysed(scale, "h100", n=N).energy_gain
+    )
+    assert details(scale, sizes={"n": N + 1})["figures"]["basis"].endswith("estimated")
+
+
+def test_a_wrong_port_leaves_no_gain(scale):
+    MeasuredProject(scale.parent).measure(differing())
+    assert (row(scale)["gain"], row(scale)["text"]["gain"], details(scale)) == (None, "outputs differ", None)
+
+
+def test_candidates_of_one_macro_are_told_apart(tmp_path):
+    path = Project(tmp_path).write("""\
+        #define BOTH for (int i = 0; i < n; i++) y[i] = expf(y[i]); puts(""); \\
+                     for (int i = 0; i < m; i++) z[i] = expf(z[i]);
+        void f(int n, int m, float *y, float *z) { BOTH }""")
+    rows = file_json(ADVISOR.analyze(path, Settings()), load_device(None), "a.c")["candidates"]
+    found = [DETAILER.of_loop(path, Settings(), (one["line"], one["column"]), one["nth"], {}) for one in rows]
+    assert [one["curve"]["size"] for one in found] == ["n", "m"]
+    assert len({one["id"] for one in rows}) == 2
