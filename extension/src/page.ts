@@ -26,21 +26,32 @@ export class Page<Data> implements vscode.Disposable {
   }
 
   private open(title: string): vscode.WebviewPanel {
-    const folder = vscode.Uri.joinPath(this.extension, "dist/webview");
-    const panel = vscode.window.createWebviewPanel(
-      `wattlens.${this.name}`,
-      title,
-      { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true },
-      { enableScripts: true, enableForms: false, localResourceRoots: [folder] },
-    );
-    const { webview } = panel;
-    const address = (suffix: string) =>
-      webview.asWebviewUri(vscode.Uri.joinPath(folder, this.name + suffix)).toString();
-    const nonce = randomUUID();
-    const policy = `default-src 'none'; base-uri 'none'; script-src 'nonce-${nonce}'; style-src 'nonce-${nonce}'`;
-    webview.onDidReceiveMessage(() => webview.postMessage(this.data));
+    const panel = openPanel(this.extension, this.name, title);
+    panel.webview.onDidReceiveMessage(() => panel.webview.postMessage(this.data));
     panel.onDidDispose(() => (this.panel = undefined));
-    webview.html = `<!DOCTYPE html>
+    return panel;
+  }
+}
+
+export function openPanel(
+  extension: vscode.Uri,
+  name: string,
+  title: string,
+  { preserveFocus = true, retainContextWhenHidden = false } = {},
+): vscode.WebviewPanel {
+  const folder = vscode.Uri.joinPath(extension, "dist/webview");
+  const panel = vscode.window.createWebviewPanel(
+    `wattlens.${name}`,
+    title,
+    { viewColumn: vscode.ViewColumn.Beside, preserveFocus },
+    { enableScripts: true, enableForms: false, localResourceRoots: [folder], retainContextWhenHidden },
+  );
+  const { webview } = panel;
+  const address = (suffix: string) =>
+    webview.asWebviewUri(vscode.Uri.joinPath(folder, name + suffix)).toString();
+  const nonce = randomUUID();
+  const policy = `default-src 'none'; base-uri 'none'; script-src 'nonce-${nonce}'; style-src 'nonce-${nonce}'`;
+  webview.html = `<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -49,6 +60,5 @@ export class Page<Data> implements vscode.Disposable {
 </head>
 <body><main></main><script nonce="${nonce}" src="${address(".js")}"></script></body>
 </html>`;
-    return panel;
-  }
+  return panel;
 }

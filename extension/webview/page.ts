@@ -2,7 +2,10 @@
 
 import * as Plot from "@observablehq/plot";
 
+import { element } from "../../server/wattlens/report/html/page/dom.js";
 import "./page.css";
+
+export { element };
 
 declare function acquireVsCodeApi(): { postMessage: (message: unknown) => void };
 
@@ -12,13 +15,6 @@ export function start(draw: (data: never) => Node[]): void {
     document.querySelector("main")?.replaceChildren(...draw(event.data as never));
   });
   acquireVsCodeApi().postMessage("ready");
-}
-
-export function element(tag: string, className: string, ...children: (Node | string)[]): HTMLElement {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
 }
 
 /** A plot that is drawn again whenever its width changes. */

@@ -51,7 +51,7 @@ function ranges({ devices, goal }: Ranking): Plot.PlotOptions {
 function table(devices: RankedDevice[]): HTMLElement {
   const hasLimits = devices.some(({ meets }) => meets);
   const headings = ["Device", ...Object.values(FIGURES), ...(hasLimits ? ["In limits"] : []), "Evidence"];
-  const cell = (tag: string, text: string, note: string) =>
+  const cell = (tag: "th" | "td", text: string, note: string) =>
     element(tag, "", text, element("small", "", note));
   const rows = devices.map((device) => {
     const where = `${device.on.join(" + ").toUpperCase()}, ${device.mode}`;

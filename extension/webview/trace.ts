@@ -39,6 +39,6 @@ function readings(measurement: Measurement): HTMLElement[] {
   ];
 }
 
-function cell(tag: string, [text, ...notes]: Cell): HTMLElement {
+function cell(tag: "th" | "td", [text, ...notes]: Cell): HTMLElement {
   return element(tag, "", text, ...notes.map((note) => element("small", "", note)));
 }

@@ -91,7 +91,7 @@ function progress({ screening: { original } }: Tuning, timed: Timed[]): Plot.Plo
 function table(timed: Timed[]): HTMLElement {
   const fastest = timed.toSorted((one, other) => one.time_s - other.time_s);
   const hasEnergy = timed.some(({ energy_j }) => energy_j);
-  const row = (tag: string, name: string, time: string, energy: string) =>
+  const row = (tag: "th" | "td", name: string, time: string, energy: string) =>
     element(
       "tr",
       "",
