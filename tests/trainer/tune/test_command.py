@@ -142,6 +142,12 @@ def test_a_variant_that_takes_too_long_to_generate_is_dropped(tune, monkeypatch)
     assert {one["fate"] for one in report["trials"]} == {"not-generated"}
 
 
+def test_threads_that_are_all_too_slow_get_a_hint(tune, monkeypatch):
+    monkeypatch.setattr("wattlens_trainer.tune.screening._HOPELESS", 0)
+    monkeypatch.setattr("wattlens_trainer.tune.screening._GRACE_S", 1e-6)
+    assert "try --threads 1" in tune("a.c:5", "--threads", "2", "--trials", "1", status=1)
+
+
 def test_what_the_trials_cannot_copy_is_refused_in_their_name(project, tune):
     (project / "a.c").write_text(PROGRAM.replace("static double", "static long double"))
     assert "trials copy the loop out of its program" in tune("a.c:5", status=1)

@@ -218,11 +218,18 @@ def test_what_a_variant_would_misread_is_refused(tmp_path, top, body, reason):
     [
         (".cpp", "float t = 0; try { %s throw 1; } catch (int) { a[0] = t; }"),
         (".c", "__attribute__((cleanup(touch))) float t = 0; %s"),
+        (".c", "float t = 0; %s\n#ifdef DEBUG\ngain = t;\n#endif"),
+        (".c", "\n#define SHOW(x) (void)0\nfloat t = 0; %s SHOW(t);"),
     ],
 )
-def test_a_variable_that_a_handler_reads_keeps_its_last_value(tmp_path, suffix, body):
+def test_a_variable_that_a_handler_or_another_build_reads_keeps_its_last_value(tmp_path, suffix, body):
     source = TOP % (body % "for (int i = 0; i < n; i++) { t = b[i]; a[i] = t * t; }")
     assert "float t;" not in "".join(space_of(region_of(tmp_path, source, suffix)).code(Knobs()).lines)
+
+
+def test_a_counter_that_another_build_sets_anew_is_free(tmp_path):
+    body = "int i;\n#ifdef OLD\nfor (i = 0; i < n; i++) a[i] = 0; // i\n#endif\nfor (i = 0; i < n; i++) a[i] = 1;"
+    assert lines(tmp_path, body) == [5]
 
 
 @pytest.mark.parametrize(

@@ -195,6 +195,8 @@ class Tuned:
         others = "".join(f"; {fates[fate]} {words}" for fate, words in FATES.items() if fates[fate])
         yield f"Tried {len(trials):,} of {counted(self.variants, 'variant')}{others}."
         yield f"This run took {self.elapsed_s:.0f} s, and built both sides with {' '.join(bench.flags)}."
+        if not self.costs and any(one.fate == "too-slow" and one.threads > 1 for one in trials):
+            yield "Threads wait for each other where other programs use the cores. Stop those, or try --threads 1."
         if self.late_differences:
             yield f"Of the finalists, {self.late_differences} gave other outputs at the full sizes, and were dropped."
         if confirmed:

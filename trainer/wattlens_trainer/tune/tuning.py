@@ -142,7 +142,9 @@ def _searched(
 
     def seconds_left() -> float:
         finals_s = min(finals.FINALISTS * (best_s() + 0.3), _FINALS_SHARE * planned_s)
-        rounds_s = min(2.5 * (original_s + best_s()), _MOST_CONFIRMING_SHARE * planned_s)
+        rounds_s = min(
+            2.5 * (original_s + best_s() * bool(screening.ranked)), _MOST_CONFIRMING_SHARE * planned_s
+        )
         return budget_s - max(confirming_s, rounds_s) - finals_s - (time.monotonic() - started)
 
     try:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import count
@@ -33,6 +33,7 @@ from wattlens_trainer.tune.scop.model import (
 )
 from wattlens_trainer.tune.scop.places import Places
 from wattlens_trainer.tune.scop.temporaries import Temporaries
+from wattlens_trainer.tune.scop.unseen import read_unseen
 
 
 @dataclass
@@ -50,15 +51,6 @@ def read_scop(selection: Selection) -> Scop:
     return _Reader(selection).scop()
 
 
-def _read_unseen(elsewhere: Collection[ir.Node], roots: Sequence[Stmt]) -> set[Symbol]:
-    """The analysis follows no path into a handler of exceptions, nor into a variable's `cleanup`."""
-    opaque = [node for node in elsewhere if isinstance(node, ir.Opaque)]
-    read = {one for node in opaque if node.code == "syntax-error" for one in flow.changed(*roots)}
-    if any(node.what == "a try block" for node in opaque):
-        read |= {node.symbol for node in elsewhere if isinstance(node, ir.Name)}
-    return read & flow.changed(*roots)
-
-
 class _Reader:
     def __init__(self, selection: Selection) -> None:
         self._selection, self._roots = selection, variables.flat(*selection.statements)
@@ -73,7 +65,7 @@ class _Reader:
         )
         self._constants = Constants(selection)
         self._integers = Integers(changing, self._constants.name_of, self._note_size)
-        live = (selection.live | _read_unseen(elsewhere, self._roots)) - flow.declared(*self._roots)
+        live = (selection.live | read_unseen(selection, elsewhere)) - flow.declared(*self._roots)
         self._walker = Walker(self._integers, self._places, live)
         found = Temporaries(self._roots, live, self._integers.is_fixed)
         self._counters, self._homes = found.counters, found.homes
