@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 
+import { refuseWithoutServer } from "./jobs/messages";
 import { saveSetting } from "./jobs/workspace";
 import { plainText } from "./plainText";
 import { DOCUMENTS, type Server } from "./server";
@@ -38,7 +39,7 @@ export class DeviceStatus implements vscode.Disposable {
     const document = vscode.window.activeTextEditor?.document;
     if (!document || !vscode.languages.match(DOCUMENTS, document)) {
       this.item.hide();
-    } else if (this.server.state === "starting") {
+    } else if (["idle", "starting"].includes(this.server.state)) {
       this.show("$(loading~spin) wattlens", "Starting. Click for the logs.", "wattlens.showLogs");
     } else if (this.server.state === "stopped") {
       this.show("$(warning) wattlens", "Not running. Click to start it.", "wattlens.restartServer");
@@ -60,9 +61,10 @@ export class DeviceStatus implements vscode.Disposable {
 type Choice = vscode.QuickPickItem & { setting: () => Promise<string | undefined> | string };
 
 export async function selectDevice(server: Server): Promise<void> {
+  await server.settled();
   const devices = await server.execute<Device[]>("wattlens.listDevices");
   if (!devices) {
-    void vscode.window.showWarningMessage("The wattlens server is not running, so it cannot list devices.");
+    refuseWithoutServer("list devices");
     return;
   }
   const choices: Choice[] = [

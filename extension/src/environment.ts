@@ -9,7 +9,7 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { lock } from "proper-lockfile";
 
-import { findPython } from "./python";
+import { findPython, supportedPythons } from "./python";
 import { run, type RunOptions } from "./run";
 import { SetupError } from "./setupError";
 
@@ -22,17 +22,26 @@ export interface Watched extends RunOptions {
   progress: (message: string, percent: number) => void;
 }
 
-export interface InstallOptions extends Watched {
+interface Wanted extends RunOptions {
+  /** The setting wattlens.pythonPath. If it is empty, any Python will do. */
   pythonPath: string;
 }
 
+export type InstallOptions = Wanted & Watched;
+
 /** The Python of a complete, working environment for this wheel, if there is one. */
-export async function readyEnvironment(home: string, wheel: string): Promise<string | undefined> {
+export async function readyEnvironment(
+  home: string,
+  wheel: string,
+  options: Wanted,
+): Promise<string | undefined> {
   const prefix = await prefixFor(wheel);
   for (const { folder, completedMs } of await environments(home)) {
     if (!completedMs || !path.basename(folder).startsWith(prefix)) continue;
+    const madeWith = await readFile(path.join(folder, COMPLETE), "utf8").catch(() => "");
+    if (options.pythonPath && options.pythonPath !== madeWith) continue;
     // An environment breaks when the Python that made it is upgraded or removed.
-    if ((await run(pythonIn(folder), ["-I", "-c", "import wattlens"])).ok) return pythonIn(folder);
+    if ((await run(pythonIn(folder), ["-I", "-c", "import wattlens"], options)).ok) return pythonIn(folder);
   }
   return undefined;
 }
@@ -46,10 +55,15 @@ export async function installEnvironment(
   await mkdir(home, { recursive: true });
   const release = await takeTurn(home, options);
   try {
-    return (await readyEnvironment(home, wheel)) ?? (await create(home, wheel, options));
+    return (await readyEnvironment(home, wheel, options)) ?? (await create(home, wheel, options));
   } finally {
     await release().catch(() => undefined);
   }
+}
+
+/** Makes the next start install afresh. Other windows' servers keep their files until that install. */
+export async function disownEnvironments(home: string): Promise<void> {
+  for (const { folder } of await environments(home)) await rm(path.join(folder, COMPLETE), { force: true });
 }
 
 /** `python` is that of a complete environment. An install that was cut short does not count. */
@@ -94,7 +108,7 @@ async function create(home: string, wheel: string, options: InstallOptions): Pro
   if (!made.ok) throw new SetupError(`wattlens could not make a Python environment: ${cause(made.output)}`);
 
   await installWheel(pythonIn(folder), wheel, options);
-  await writeFile(path.join(folder, COMPLETE), "");
+  await writeFile(path.join(folder, COMPLETE), options.pythonPath);
   return pythonIn(folder);
 }
 
@@ -105,6 +119,7 @@ async function installWheel(python: string, wheel: string, options: Watched): Pr
     options.log?.(line);
     const name = /^Collecting ([\w.-]+)/.exec(line)?.[1];
     if (name) options.progress(`downloading ${name}`, (percent = Math.min(percent + 3, 75)));
+    if (NO_NETWORK.test(line)) options.progress("the network does not answer; trying again", percent);
     if (line.startsWith("Installing collected")) options.progress("installing packages", 80);
   };
   const pip = ["-I", "-m", "pip", "install", "--no-input", "--disable-pip-version-check"];
@@ -115,13 +130,13 @@ async function installWheel(python: string, wheel: string, options: Watched): Pr
       ? "wattlens could not download its Python packages. Check the network and pip's proxy settings, then " +
           "try again. On a machine that stays offline, set wattlens.serverPath to an existing install."
       : `wattlens could not install its Python packages: ${cause(output)}. ` +
-          "If there are none for this Python, set wattlens.pythonPath to another version.",
+          `If there are none for this Python, install one from ${supportedPythons()} and set wattlens.pythonPath to it.`,
   );
 }
 
 /** Spares the newest complete environment: a window that has not reloaded may still be running it. */
 async function removeUnused(home: string, options: InstallOptions): Promise<void> {
-  const all = (await environments(home)).sort((a, b) => b.completedMs - a.completedMs);
+  const all = await environments(home);
   for (const { folder } of all.slice(all[0]?.completedMs ? 1 : 0)) {
     await rm(folder, { recursive: true, force: true }).catch((error: unknown) => {
       options.log?.(`Could not remove ${folder}: ${String(error)}`);
@@ -129,16 +144,17 @@ async function removeUnused(home: string, options: InstallOptions): Promise<void
   }
 }
 
-/** `completedMs` is 0 for an attempt that did not finish. */
+/** The newest first. `completedMs` is 0 for an attempt that did not finish. */
 async function environments(home: string): Promise<{ folder: string; completedMs: number }[]> {
   const names = await readdir(home).catch(() => []);
   const folders = names.filter((name) => name.startsWith(PREFIX)).map((name) => path.join(home, name));
-  return Promise.all(
+  const all = await Promise.all(
     folders.map(async (folder) => {
       const mark = await stat(path.join(folder, COMPLETE)).catch(() => undefined);
       return { folder, completedMs: mark?.mtimeMs ?? 0 };
     }),
   );
+  return all.sort((a, b) => b.completedMs - a.completedMs);
 }
 
 async function prefixFor(wheel: string): Promise<string> {

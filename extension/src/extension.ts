@@ -5,16 +5,20 @@ import { DetailsView } from "./board/details";
 import { Hosts } from "./board/hosts";
 import { Offers } from "./board/offers";
 import { Outcomes } from "./board/outcomes";
+import { registerCandidates } from "./candidates/register";
 import { SHOW_DETAILS, showDetails } from "./details";
 import { DeviceStatus, selectDevice } from "./devices";
 import { ReportView } from "./jobs/report";
 import { Runner } from "./jobs/runner";
+import { LanguageStatus } from "./languageStatus";
 import { showLog } from "./logs";
 import { PORT, PORT_COMMANDS, Porter, type PortRequest } from "./port";
 import { Chooser } from "./profile/choice";
 import { PROFILE_COMMANDS, Profiler } from "./profile/profiler";
 import { Comparison } from "./ranking/comparison";
+import { locateSchemas, type Manifest } from "./schema";
 import { Server } from "./server";
+import { Tour } from "./tour";
 import { Retraining } from "./training/retraining";
 import { Tuner } from "./tuning/tuner";
 
@@ -22,6 +26,8 @@ import { Tuner } from "./tuning/tuner";
 let owners: { dispose: () => Promise<void> }[] = [];
 
 export function activate(context: vscode.ExtensionContext): void {
+  const manifest = context.extension.packageJSON as Manifest;
+  locateSchemas(manifest, context.extensionPath);
   const log = vscode.window.createOutputChannel("wattlens", { log: true });
   const started: Server = new Server(context, log, {
     [SHOW_DETAILS]: showDetails,
@@ -46,6 +52,7 @@ export function activate(context: vscode.ExtensionContext): void {
     details,
     ...new BoardCommands({ server: started, runner, chooser, hosts, outcomes, retraining, tuner }).register(),
     ...retraining.register(),
+    ...registerCandidates(started, context.extensionUri),
     vscode.commands.registerCommand("wattlens.showTrace", (...args: unknown[]) => details.showFrom(args)),
     comparison,
     tuner,
@@ -53,6 +60,7 @@ export function activate(context: vscode.ExtensionContext): void {
       comparison.start(args),
     ),
     new DeviceStatus(started),
+    new LanguageStatus(started, manifest.version),
     ...Object.entries(PORT_COMMANDS).map(([command, backend]) =>
       vscode.commands.registerCommand(command, () => porter.portAtCursor(backend)),
     ),
@@ -62,13 +70,9 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.commands.registerCommand("wattlens.selectDevice", () => selectDevice(started)),
     vscode.commands.registerCommand("wattlens.restartServer", () => started.restart()),
     vscode.commands.registerCommand("wattlens.showLogs", () => showLog(log, context.extension.id)),
-    vscode.workspace.onDidChangeConfiguration((change) => {
-      if (["wattlens.serverPath", "wattlens.pythonPath"].some((name) => change.affectsConfiguration(name))) {
-        void started.restart();
-      }
-    }),
+    ...new Tour(started, context).register(),
+    ...started.watch(),
   );
-  void started.restart();
 }
 
 export async function deactivate(): Promise<void> {

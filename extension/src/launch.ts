@@ -1,7 +1,6 @@
 // Decides which program is wattlens: an existing install, or the private environment's.
 
 import { readdir } from "node:fs/promises";
-import { homedir } from "node:os";
 import path from "node:path";
 import * as vscode from "vscode";
 
@@ -9,11 +8,14 @@ import { installEnvironment, readyEnvironment, type Watched } from "./environmen
 import { checkPlatform } from "./python";
 import { run, type RunOptions } from "./run";
 import { SetupError } from "./setupError";
+import { awayFrom, type Surroundings, withHome } from "./surroundings";
 
 /** A subcommand and its arguments go after `args`. */
 export interface Command {
   command: string;
   args: string[];
+  /** For whatever runs without trust: no file of the workspace can be run or imported from there. */
+  options: Surroundings;
   /** What the private environment was made from, if `command` is its Python. */
   wheel?: string;
 }
@@ -24,21 +26,33 @@ export async function wattlensCommand(
   signal: AbortSignal,
 ): Promise<Command> {
   checkPlatform(process.platform);
+  const { isTrusted, workspaceFolders = [] } = vscode.workspace;
+  const surroundings = awayFrom(isTrusted ? [] : workspaceFolders.map(({ uri }) => uri.fsPath));
   const options: RunOptions = {
+    surroundings,
     signal,
     log: (line) => {
       log.info(line);
     },
   };
   const serverPath = pathSetting("serverPath");
-  if (serverPath) return existingInstall(serverPath, options);
-  const home = path.join(context.globalStorageUri.fsPath, "environments");
+  if (serverPath) {
+    await checkInstall(serverPath, options);
+    // It was tried from the home folder, and must not name another program from a project's.
+    const command = serverPath.includes("/") ? path.resolve(surroundings.cwd, serverPath) : serverPath;
+    return { command, args: [], options: surroundings };
+  }
   const wheel = await bundledWheel(context);
+  const python = await privatePython(environmentsOf(context), wheel, options);
   // -I keeps the user's PYTHONPATH and the current folder out of the private environment.
-  return { command: await privatePython(home, wheel, options), args: ["-I", "-m", "wattlens"], wheel };
+  return { command: python, args: ["-I", "-m", "wattlens"], options: surroundings, wheel };
 }
 
-async function existingInstall(program: string, options: RunOptions): Promise<Command> {
+export function environmentsOf(context: vscode.ExtensionContext): string {
+  return path.join(context.globalStorageUri.fsPath, "environments");
+}
+
+async function checkInstall(program: string, options: RunOptions): Promise<void> {
   const { ok, output } = await run(program, ["--version"], options);
   if (!ok || !output.includes("wattlens")) {
     throw new SetupError(
@@ -46,16 +60,15 @@ async function existingInstall(program: string, options: RunOptions): Promise<Co
         "Set it to the full path of the wattlens program, or clear it to use the extension's own copy.",
     );
   }
-  // It was tried from the home folder, and must not name another program from a project's.
-  return { command: program.includes("/") ? path.resolve(homedir(), program) : program, args: [] };
 }
 
 async function privatePython(home: string, wheel: string, options: RunOptions): Promise<string> {
   const cancelled = new SetupError("Setting up wattlens was cancelled, so loops are not analysed.");
+  const pythonPath = pathSetting("pythonPath");
   return (
-    (await readyEnvironment(home, wheel)) ??
+    (await readyEnvironment(home, wheel, { ...options, pythonPath })) ??
     withInstallProgress("Setting up wattlens", cancelled, options, (watched) =>
-      installEnvironment(home, wheel, { ...watched, pythonPath: pathSetting("pythonPath") }),
+      installEnvironment(home, wheel, { ...watched, pythonPath }),
     )
   );
 }
@@ -64,7 +77,7 @@ async function privatePython(home: string, wheel: string, options: RunOptions): 
 export async function withInstallProgress<Result>(
   title: string,
   cancelled: Error,
-  { log, signal }: RunOptions,
+  { signal, ...others }: RunOptions,
   install: (options: Watched) => Promise<Result>,
 ): Promise<Result> {
   return vscode.window.withProgress(
@@ -76,7 +89,7 @@ export async function withInstallProgress<Result>(
       });
       let shown = 0;
       return install({
-        log,
+        ...others,
         signal: AbortSignal.any([cancel.signal, ...(signal ? [signal] : [])]),
         progress: (message, percent) => {
           progress.report({ message, increment: percent - shown });
@@ -96,5 +109,5 @@ async function bundledWheel(context: vscode.ExtensionContext): Promise<string> {
 
 function pathSetting(name: string): string {
   const value = vscode.workspace.getConfiguration("wattlens").get<unknown>(name);
-  return typeof value === "string" ? value.trim().replace(/^~(?=\/)/, () => homedir()) : "";
+  return typeof value === "string" ? withHome(value.trim()) : "";
 }

@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { TextDocumentEdit, type WorkspaceEdit } from "vscode-languageclient/node";
 
+import { refuseWithoutServer } from "./jobs/messages";
 import { plainText } from "./plainText";
 import type { Server } from "./server";
 
@@ -43,7 +44,10 @@ export class Porter implements vscode.Disposable {
   async port(request: PortRequest): Promise<void> {
     const proposal = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Window, title: "Writing the port" },
-      () => this.server.execute<Proposal | { refusal: string } | null>("wattlens.proposePort", ...request),
+      async () => {
+        await this.server.settled();
+        return this.server.execute<Proposal | { refusal: string } | null>("wattlens.proposePort", ...request);
+      },
     );
     if (proposal === null) return; // The user chose to keep a file.
     if (proposal && "refusal" in proposal) {
@@ -53,7 +57,7 @@ export class Porter implements vscode.Disposable {
     }
     const edit = proposal && (await this.server.asWorkspaceEdit(proposal.edit));
     if (!proposal || !edit) {
-      void vscode.window.showWarningMessage("The wattlens server is not running, so it cannot write a port.");
+      refuseWithoutServer("write a port");
       return;
     }
     if (isOutdated(proposal.edit)) {

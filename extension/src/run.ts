@@ -1,8 +1,10 @@
 import { spawn } from "node:child_process";
-import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 
+import { awayFrom, type Surroundings } from "./surroundings";
+
 export interface RunOptions {
+  surroundings?: Surroundings | undefined;
   log?: ((line: string) => void) | undefined;
   signal?: AbortSignal | undefined;
 }
@@ -15,13 +17,13 @@ export interface Outcome {
 
 /** Runs a program to its end, away from the workspace. Throws only if the signal aborts it. */
 export async function run(program: string, args: string[], options: RunOptions = {}): Promise<Outcome> {
-  const { log, signal } = options;
+  const { log, signal, surroundings = awayFrom([]) } = options;
   const lines: string[] = [];
   const keep = (line: string) => {
     lines.push(line);
     log?.(line);
   };
-  const child = spawn(program, args, { cwd: homedir(), signal, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(program, args, { ...surroundings, signal, stdio: ["ignore", "pipe", "pipe"] });
   for (const input of [child.stdout, child.stderr]) createInterface({ input }).on("line", keep);
   child.on("error", (error) => {
     keep(error.message);

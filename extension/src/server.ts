@@ -1,33 +1,42 @@
-// The language client's life: start, restart, stop, and what to say when it cannot start.
+// The server's life: start, restart, recovery, and what to say when it cannot run.
 
 import { once } from "node:events";
-import { homedir } from "node:os";
 import * as vscode from "vscode";
-import {
-  LanguageClient,
-  type LanguageClientOptions,
-  State,
-  type WorkspaceEdit,
-} from "vscode-languageclient/node";
+import type { LanguageClientOptions, WorkspaceEdit } from "vscode-languageclient/node";
 
-import { type Command, wattlensCommand } from "./launch";
+import { Connection } from "./connection";
+import { Crashes, describe, type Ending, givingUp } from "./crashes";
+import { disownEnvironments } from "./environment";
+import { type Actions, tell } from "./jobs/messages";
+import { type Command, environmentsOf, wattlensCommand } from "./launch";
 import { showLog } from "./logs";
-import { plainText } from "./plainText";
-import { SetupError } from "./setupError";
+import { NeedsWslError, SetupError } from "./setupError";
 
 export const DOCUMENTS = ["c", "cpp", "cuda-cpp", "opencl"].flatMap((language) =>
   ["file", "untitled"].map((scheme) => ({ language, scheme })),
 );
 
+const PROGRAM_SETTINGS = ["wattlens.serverPath", "wattlens.pythonPath"];
+const OPEN_SETTINGS: Actions = {
+  "Open Settings": () =>
+    vscode.commands.executeCommand("workbench.action.openSettings", "@ext:wattlens.wattlens path"),
+};
+const GET_WSL: Actions = {
+  "Show the WSL Extension": () =>
+    vscode.commands.executeCommand("extension.open", "ms-vscode-remote.remote-wsl"),
+};
+
 /** The server's commands that the extension carries out itself, by name. */
 export type Overrides = Partial<Record<string, (args: unknown[]) => Promise<void>>>;
 
 export class Server {
-  state: "starting" | "running" | "stopped" = "starting";
-  private client: LanguageClient | undefined;
+  /** It is idle until something needs it, since a TOML file also activates the extension. */
+  state: "idle" | "starting" | "running" | "stopped" = "idle";
+  private connection: Connection | undefined;
   private installed: Command | undefined;
   private restarting = Promise.resolve();
   private attempt = new AbortController();
+  private crashes = new Crashes();
   private readonly changed = new vscode.EventEmitter<void>();
   /** The state changed, or a file has new findings. */
   readonly onDidChange = this.changed.event;
@@ -38,27 +47,32 @@ export class Server {
     private readonly overrides: Overrides,
   ) {}
 
-  /** Restarts queue up, so that two servers never run at once. Each cuts short an install under way. */
+  /** Starts it with the first source file, and again when what chooses its program changes. */
+  watch(): vscode.Disposable[] {
+    const { workspace } = vscode;
+    const wakeFor = (document: vscode.TextDocument) => {
+      if (vscode.languages.match(DOCUMENTS, document)) void this.settled();
+    };
+    workspace.textDocuments.forEach(wakeFor);
+    return [
+      workspace.onDidOpenTextDocument(wakeFor),
+      workspace.onDidChangeConfiguration((change) => {
+        const isChanged = PROGRAM_SETTINGS.some((name) => change.affectsConfiguration(name));
+        if (isChanged && this.state !== "idle") void this.restart();
+      }),
+      // The only Python may be in the workspace.
+      workspace.onDidGrantWorkspaceTrust(() => this.state === "stopped" && this.restart()),
+    ];
+  }
+
   restart(): Promise<void> {
-    this.attempt.abort();
-    const { signal } = (this.attempt = new AbortController());
-    this.restarting = this.restarting.then(async () => {
-      await this.stop();
-      this.installed = undefined;
-      this.enter("starting");
-      try {
-        await this.start(signal);
-      } catch (error) {
-        this.enter("stopped");
-        if (!signal.aborted) void this.explain(error);
-      }
-    });
-    return this.restarting;
+    this.crashes = new Crashes();
+    return this.relaunch();
   }
 
   /** The installation that the server runs from, once a setup under way has ended. */
   async program(signal: AbortSignal): Promise<Command | undefined> {
-    await Promise.race([this.restarting, once(signal, "abort")]);
+    await Promise.race([this.settled(), once(signal, "abort")]);
     return this.installed;
   }
 
@@ -70,16 +84,17 @@ export class Server {
   /** Gives undefined if the server is not running. */
   async request<Result>(method: string, parameters: object): Promise<Result | undefined> {
     if (this.state !== "running") return undefined;
-    return this.client?.sendRequest<Result>(method, parameters);
+    return this.connection?.client.sendRequest<Result>(method, parameters);
   }
 
-  /** Returns once a start under way has ended, well or not. */
+  /** Starts it if it is idle, and returns once every start under way has ended, well or not. */
   async settled(): Promise<void> {
-    await this.restarting;
+    if (this.state === "idle") void this.restart();
+    for (let awaited; awaited !== this.restarting;) await (awaited = this.restarting);
   }
 
   async asWorkspaceEdit(edit: WorkspaceEdit): Promise<vscode.WorkspaceEdit | undefined> {
-    return this.client?.protocol2CodeConverter.asWorkspaceEdit(edit);
+    return this.connection?.client.protocol2CodeConverter.asWorkspaceEdit(edit);
   }
 
   async dispose(): Promise<void> {
@@ -87,29 +102,52 @@ export class Server {
     await this.stop();
   }
 
-  private async start(signal: AbortSignal): Promise<void> {
-    this.installed = await wattlensCommand(this.context, this.log, signal);
-    const { command } = this.installed;
-    const args = [...this.installed.args, "serve"];
-    this.log.info(`Starting ${[command, ...args].join(" ")}`);
-    // By default the server would start in the workspace, whose files must never be run.
-    const executable = { command, args, options: { cwd: homedir() } };
-    this.client = new LanguageClient("wattlens", executable, this.clientOptions());
-    this.client.onDidChangeState(({ newState }) => {
-      this.enter(
-        newState === State.Running ? "running" : newState === State.Starting ? "starting" : "stopped",
-      );
+  /** Starts queue up, so that two servers never run at once. Each cuts short the one before. */
+  private relaunch(): Promise<void> {
+    this.attempt.abort();
+    const { signal } = (this.attempt = new AbortController());
+    this.enter("starting");
+    this.restarting = this.restarting.then(async () => {
+      await this.stop();
+      this.installed = undefined;
+      try {
+        await this.start(signal);
+      } catch (error) {
+        if (!signal.aborted) this.explain(error);
+      }
     });
-    await this.client.start();
+    return this.restarting;
+  }
+
+  private async start(signal: AbortSignal): Promise<void> {
+    const program = (this.installed = await wattlensCommand(this.context, this.log, signal));
+    signal.throwIfAborted();
+    this.log.info(`Starting ${[program.command, ...program.args].join(" ")} serve`);
+    const connection = (this.connection = new Connection(program, this.clientOptions()));
+    void connection.ended.then((ending) => {
+      if (!signal.aborted) this.recover(ending, program);
+    });
+    if ((await connection.start(signal)) && !signal.aborted) this.enter("running");
   }
 
   private async stop(): Promise<void> {
-    const client = this.client;
-    this.client = undefined;
-    if (!client?.isRunning()) return;
-    await client.dispose().catch((error: unknown) => {
-      this.log.warn(`The server did not stop cleanly: ${String(error)}`);
-    });
+    const { connection } = this;
+    this.connection = undefined;
+    await connection?.stop();
+  }
+
+  private recover(ending: Ending, { wheel }: Command): void {
+    this.log.warn(`The server ${describe(ending)}.`);
+    if (this.crashes.allowsRestart()) {
+      void this.relaunch();
+      return;
+    }
+    const reinstall = async () => {
+      await disownEnvironments(environmentsOf(this.context));
+      await this.restart();
+    };
+    const remedy: Actions = wheel ? { Reinstall: reinstall } : OPEN_SETTINGS;
+    this.giveUp(givingUp(ending, !wheel), { ...this.usualActions(), ...remedy });
   }
 
   private clientOptions(): LanguageClientOptions {
@@ -146,20 +184,25 @@ export class Server {
     this.changed.fire();
   }
 
-  private async explain(error: unknown): Promise<void> {
+  private explain(error: unknown): void {
     const message =
       error instanceof SetupError ? error.message : `wattlens could not start its server: ${String(error)}`;
-    this.log.error(message);
-    const choice = await vscode.window.showErrorMessage(
-      plainText(message),
-      "Try Again",
-      "Show Logs",
-      "Open Settings",
+    this.giveUp(
+      message,
+      error instanceof NeedsWslError ? GET_WSL : { ...this.usualActions(), ...OPEN_SETTINGS },
     );
-    if (choice === "Try Again") await this.restart();
-    if (choice === "Show Logs") await showLog(this.log, this.context.extension.id);
-    if (choice === "Open Settings") {
-      await vscode.commands.executeCommand("workbench.action.openSettings", "@ext:wattlens.wattlens path");
-    }
+  }
+
+  private giveUp(message: string, actions: Actions): void {
+    this.enter("stopped");
+    this.log.error(message);
+    void tell("error", message, actions);
+  }
+
+  private usualActions(): Actions {
+    return {
+      "Try Again": () => this.restart(),
+      "Show Logs": () => showLog(this.log, this.context.extension.id),
+    };
   }
 }

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdir, mkdtemp, readdir, rm, utimes } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, readFile, rm, utimes, writeFile } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -11,6 +11,7 @@ import { test, type TestContext } from "node:test";
 import { pathToFileURL } from "node:url";
 
 import {
+  disownEnvironments,
   hasTrainExtra,
   installEnvironment,
   type InstallOptions,
@@ -33,7 +34,7 @@ with zipfile.ZipFile(path, "w") as wheel:
 const OPTIONS: InstallOptions = { pythonPath: "", progress: () => undefined };
 
 async function scratch(t: TestContext) {
-  const folder = await mkdtemp(path.join(tmpdir(), "wattlens storage "));
+  const folder = await mkdtemp(path.join(tmpdir(), "wattlens ~ storage é "));
   t.after(() => rm(folder, { recursive: true, force: true }));
   const wheel = path.join(folder, "wattlens-1-py3-none-any.whl");
   const python = await findPython("");
@@ -55,7 +56,7 @@ test("after an interrupted install two windows share the next, and a new wheel g
     "first",
     `Provides-Extra: train\nRequires-Dist: large @ ${pathToFileURL(large).href} ; extra == "train"\n`,
   );
-  assert.equal(await readyEnvironment(home, wheel), undefined);
+  assert.equal(await readyEnvironment(home, wheel, OPTIONS), undefined);
 
   const cancel = new AbortController();
   const progress = (message: string) => {
@@ -63,7 +64,7 @@ test("after an interrupted install two windows share the next, and a new wheel g
   };
   const interrupted = installEnvironment(home, wheel, { ...OPTIONS, progress, signal: cancel.signal });
   await assert.rejects(interrupted, /closed/);
-  assert.equal(await readyEnvironment(home, wheel), undefined);
+  assert.equal(await readyEnvironment(home, wheel, OPTIONS), undefined);
 
   // A window that is killed leaves its lock behind too.
   await mkdir(`${home}.lock`);
@@ -75,7 +76,7 @@ test("after an interrupted install two windows share the next, and a new wheel g
   assert.equal(first, other);
   assert.equal(buildIn(first), "first");
   assert.equal((await readdir(home)).length, 1, "the interrupted one is cleared away");
-  assert.equal(await readyEnvironment(home, wheel), first);
+  assert.equal(await readyEnvironment(home, wheel, OPTIONS), first);
 
   // The extra's package is not there yet, as if its download had failed.
   await assert.rejects(installTrainExtra(first, wheel, OPTIONS), /could not install/);
@@ -85,15 +86,25 @@ test("after an interrupted install two windows share the next, and a new wheel g
   assert.equal(await hasTrainExtra(first), true);
   assert.equal(buildIn(first, "large"), "for training");
 
+  const firstWheel = await readFile(wheel);
   build("second");
-  assert.equal(await readyEnvironment(home, wheel), undefined);
+  assert.equal(await readyEnvironment(home, wheel, OPTIONS), undefined);
   const second = await installEnvironment(home, wheel, OPTIONS);
   assert.equal(buildIn(second), "second");
   assert.equal(await hasTrainExtra(second), false);
   assert.equal(buildIn(first), "first", "a window that has not reloaded still needs the old one");
 
+  const otherPython = { ...OPTIONS, pythonPath: "/no/such/python" };
+  await assert.rejects(installEnvironment(home, wheel, otherPython), /found none at "\/no\/such\/python"/);
+  assert.equal(await readyEnvironment(home, wheel, OPTIONS), second, "a wrong setting loses nothing");
+
   await rm(second);
-  assert.equal(await readyEnvironment(home, wheel), undefined, "its Python is gone");
+  assert.equal(await readyEnvironment(home, wheel, OPTIONS), undefined, "its Python is gone");
+
+  await writeFile(wheel, firstWheel);
+  assert.equal(await readyEnvironment(home, wheel, OPTIONS), first);
+  await disownEnvironments(home);
+  assert.equal(await readyEnvironment(home, wheel, OPTIONS), undefined, "it is to be installed again");
 });
 
 test("says so when packages cannot be downloaded", async (t) => {
@@ -113,5 +124,8 @@ test("says so when packages cannot be downloaded", async (t) => {
     PIP_INDEX_URL: `http://127.0.0.1:${(deadIndex.address() as AddressInfo).port}/simple`,
     PIP_RETRIES: "1",
   };
-  await assert.rejects(installEnvironment(home, wheel, OPTIONS), /could not download.*Check the network/);
+  const shown: string[] = [];
+  const watched = { ...OPTIONS, progress: (message: string) => shown.push(message) };
+  await assert.rejects(installEnvironment(home, wheel, watched), /could not download.*Check the network/);
+  assert.match(shown.at(-1) ?? "", /network does not answer/);
 });

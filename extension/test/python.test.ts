@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { chmod, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { test, type TestContext } from "node:test";
 
-import { checkPlatform, findPython } from "../src/python";
+import { checkPlatform, findPython, newestMinor } from "../src/python";
+import { NeedsWslError } from "../src/setupError";
+import { awayFrom } from "../src/surroundings";
+import { folderWith } from "./folders";
 
 const OLD = "echo 'version 3 8'";
 const WITHOUT_VENV = "echo 'version 3 10'; echo \"No module named 'ensurepip'\" >&2; exit 1";
@@ -29,6 +32,26 @@ test("passes over Pythons that will not do", async (t) => {
   assert.equal(await findPython(""), "python3.10");
 });
 
+test("takes a Python that is too new for the wheels only if there is no other", async (t) => {
+  await onlyOnPath(t, { python3: "echo 'version 3 99'", "python3.11": GOOD });
+  assert.equal(await findPython(""), "python3.11");
+  assert.equal(await findPython("python3"), "python3");
+});
+
+test("older Macs have wheels for fewer Pythons", () => {
+  const newest = newestMinor("linux", "arm64", "5.10.120-tegra");
+  assert.equal(newestMinor("darwin", "arm64", "23.0.0"), newest);
+  assert.ok(newestMinor("darwin", "arm64", "22.6.0") < newest);
+  assert.ok(newestMinor("darwin", "x64", "24.1.0") < newest);
+});
+
+test("finds a Python whose folder is on PATH with a ~", async (t) => {
+  const home = folderWith(t, { "my bin/python3": `#!/bin/sh\n${GOOD}\n` });
+  await chmod(path.join(home, "my bin/python3"), 0o755);
+  const surroundings = awayFrom([], { PATH: "~/my bin" }, home);
+  assert.equal(await findPython("", { surroundings }), "python3");
+});
+
 test("names the version when Python is too old", async (t) => {
   await onlyOnPath(t, { python3: OLD });
   await assert.rejects(findPython(""), /needs Python 3\.10 or newer, and found only Python 3\.8 on PATH/);
@@ -45,7 +68,10 @@ test("does not fall back from the Python that the user chose", async (t) => {
 });
 
 test("sends Windows users to WSL", () => {
-  assert.throws(() => {
-    checkPlatform("win32");
-  }, /Reopen Folder in WSL/);
+  assert.throws(
+    () => {
+      checkPlatform("win32");
+    },
+    (error) => error instanceof NeedsWslError && error.message.includes("Reopen Folder in WSL"),
+  );
 });

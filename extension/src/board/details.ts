@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 
-import { refuse } from "../jobs/messages";
+import { refuse, refuseWithoutServer } from "../jobs/messages";
 import { fileEditor } from "../jobs/workspace";
 import { Page } from "../page";
 import type { Server } from "../server";
@@ -36,6 +36,6 @@ export class DetailsView implements vscode.Disposable {
     const details = await this.server.request<Details | null>("wattlens/measurement", { uri, line, column });
     if (details) this.page.show(details.trace ? "Power trace" : "Measurement", details);
     else if (details === null) refuse("No measurement is stored for that loop.");
-    else refuse("The wattlens server is not running, so it cannot show the measurement.");
+    else refuseWithoutServer("show the measurement");
   }
 }

@@ -1,7 +1,6 @@
 // One `wattlens survey` process. It only reads, so it needs no trust.
 
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 
 import type { Details, SurveyedFile } from "../../../server/wattlens/report/html/page/data";
@@ -26,8 +25,8 @@ export class Surveyor {
   private listener: (message: Message) => void = () => undefined;
   private end: Message | undefined;
 
-  constructor({ command, args }: Command, ...flags: string[]) {
-    this.child = spawn(command, [...args, "survey", ...flags], { cwd: homedir() });
+  constructor({ command, args, options }: Command, ...flags: string[]) {
+    this.child = spawn(command, [...args, "survey", ...flags], options);
     let log = "";
     this.child.stderr.setEncoding("utf8").on("data", (text: string) => (log = (log + text).slice(-KEPT_LOG)));
     this.child.on("error", (error) => (log = error.message));

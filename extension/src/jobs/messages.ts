@@ -24,6 +24,12 @@ export function refuse(message: string): void {
   void tell("warning", message, {});
 }
 
+export function refuseWithoutServer(task: string): void {
+  void tell("warning", `The wattlens server is not running, so it cannot ${task}.`, {
+    "Restart Server": () => vscode.commands.executeCommand("wattlens.restartServer"),
+  });
+}
+
 export async function explainFailure(
   { message, log }: Pick<Extract<Result, { kind: "error" }>, "message" | "log">,
   output: vscode.OutputChannel,

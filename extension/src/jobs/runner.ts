@@ -99,7 +99,7 @@ export class Runner {
     output.show(true);
     progress.report({ message: "Starting" });
     const program = await this.server.program(signal);
-    if (!program) throw new Error("it is not set up. Run “wattlens: Restart Server” to see why");
+    if (!program) throw new Error("it is not set up. Run “wattlens: Restart server” to see why");
     const { folder } = job;
     const args = await job.args(program, signal);
     output.appendLine(`In ${folder}: wattlens ${join(args.filter((word) => !FOR_MACHINES.includes(word)))}`);

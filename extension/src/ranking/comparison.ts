@@ -1,7 +1,6 @@
 // "Compare devices". It only reads the code, so it needs no trust and may run beside a job.
 
 import { execFile } from "node:child_process";
-import { homedir } from "node:os";
 import * as vscode from "vscode";
 
 import type { LensArguments } from "../board/loops";
@@ -84,19 +83,24 @@ async function ranked(
   signal: AbortSignal,
 ): Promise<Ranking | Refusal> {
   const failure = (message: string) => ({ refusal: { code: "failed", message } });
-  if (!program) return failure("it is not set up. Run “wattlens: Restart Server” to see why");
+  if (!program) return failure("it is not set up. Run “wattlens: Restart server” to see why");
   const args = [...program.args, "devices", "rank", subject, "--format=json", ...options];
   return new Promise((resolve) => {
-    execFile(program.command, args, { cwd: homedir(), signal, maxBuffer: Infinity }, (error, report, log) => {
-      const cause =
-        log
-          .trim()
-          .split("\n")
-          .at(-1)
-          ?.replace(/^wattlens: /, "") ?? "";
-      resolve(
-        (jsonIn({ report }) as Ranking | Refusal | undefined) ?? failure(cause || String(error?.message)),
-      );
-    });
+    execFile(
+      program.command,
+      args,
+      { ...program.options, signal, maxBuffer: Infinity },
+      (error, report, log) => {
+        const cause =
+          log
+            .trim()
+            .split("\n")
+            .at(-1)
+            ?.replace(/^wattlens: /, "") ?? "";
+        resolve(
+          (jsonIn({ report }) as Ranking | Refusal | undefined) ?? failure(cause || String(error?.message)),
+        );
+      },
+    );
   });
 }

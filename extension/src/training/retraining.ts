@@ -53,7 +53,7 @@ export class Retraining {
   /** Rejects if the data set cannot be read. */
   async groups(place: Place): Promise<Group[]> {
     const program = await this.server.program(new AbortController().signal);
-    if (!program) throw new Error("it is not set up. Run “wattlens: Restart Server” to see why");
+    if (!program) throw new Error("it is not set up. Run “wattlens: Restart server” to see why");
     return listGroups(program, projectFolder(place));
   }
 

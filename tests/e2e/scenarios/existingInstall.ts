@@ -50,7 +50,7 @@ export async function existingInstall(t: TestContext, vscode: Workbench): Promis
   });
 
   await step("it restarts on command", async () => {
-    await vscode.command("wattlens: Restart Server");
+    await vscode.command("wattlens: Restart server");
     await vscode.status(/wattlens/).waitFor();
     await vscode.status(/Orin Nano/).waitFor();
     await vscode.lens(/^Sequential/).waitFor();
