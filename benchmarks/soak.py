@@ -179,9 +179,8 @@ class Soak:
         self.counts["requests"] += 1
         is_open = self._buffers.get(buffer.uri) is buffer
         if is_open and result is not None:
-            self._check(
-                result, least, method, has_all=method in ("diagnostics", types.TEXT_DOCUMENT_CODE_LENS)
-            )
+            has_all = buffer.is_loud and method in ("diagnostics", types.TEXT_DOCUMENT_CODE_LENS)
+            self._check(result, least, method, has_all)
 
     def _check_push(self, params: types.PublishDiagnosticsParams) -> None:
         if params.version is None:
@@ -189,17 +188,19 @@ class Soak:
         if params.version < self._pushed.get(params.uri, 0):
             self.stale.append(f"version {params.version} was pushed after a later one")
         self._pushed[params.uri] = params.version
-        self._check(params.diagnostics, {"text": params.version}, "a push", has_all=True)
+        buffer = self._buffers.get(params.uri)
+        self._check(params.diagnostics, {"text": params.version}, "a push", bool(buffer and buffer.is_loud))
 
     def _check(self, result: Any, least: dict[str, int], what: str, has_all: bool) -> None:
         found = stamps_in(result)
         self.counts["results with a stamp"] += bool(found)
         self._versions_seen.update([found["text"]] if "text" in found else [])
-        if any(value < least.get(name, 0) for name, value in found.items()):
+        if any(f"code='{code}'" in repr(result) for code in _FAILURES):
+            self.errors.append(f"{what} gave {result}")
+        elif any(value < least.get(name, 0) for name, value in found.items()):
             self.stale.append(f"{what} gave {found} after {least}")
         elif has_all and len(found) < len(STAMPS):
-            codes = {getattr(one, "code", None) for one in result}.intersection(_FAILURES)
-            self.errors.append(f"{what} lacks the first loops at {least}: {codes or result}")
+            self.errors.append(f"{what} lacks the first loops at {least}: {result}")
 
     def _start(self, request: Coroutine[Any, Any, None]) -> None:
         self._pending.add(asyncio.create_task(request))

@@ -67,6 +67,8 @@ class Buffer:
     def __init__(self, uri: str, source: Path, version: int, random: Random) -> None:
         self.uri, self.version, self.language = uri, version, _LANGUAGES[source.suffix]
         self.id = types.TextDocumentIdentifier(uri)
+        self.is_loud = self.language != "opencl"
+        """Loops in OpenCL get no lens or diagnostic, so only their hovers have stamps."""
         self._random = random
         self._line_end = random.choice(["\n", "\n", "\r\n"])
         self._original = source.read_text(encoding="utf-8")

@@ -18,6 +18,7 @@ from wattlens.advisor import Advisor
 from wattlens.errors import InputError
 from wattlens.estimate.device import load_device
 from wattlens.findings import FileFindings, Note
+from wattlens.lsp.collecting import Collector
 from wattlens.lsp.messages import (
     LENGTH,
     DoublesJob,
@@ -53,6 +54,7 @@ def main(channel_fd: int) -> None:
     advisor, packer = Advisor(), Packer()
     _warm_up(advisor)
     gc.freeze()
+    collector = Collector()
     with socket.socket(fileno=channel_fd) as channel, suppress(ConnectionError, KeyboardInterrupt):
         channel.sendall(encode(None))  # ready
         incoming = channel.makefile("rb")
@@ -65,6 +67,7 @@ def main(channel_fd: int) -> None:
             answer = _answer(advisor, packer, job)
             faulthandler.cancel_dump_traceback_later()
             channel.sendall(encode(answer))
+            collector.between_jobs(channel)
 
 
 def _warm_up(advisor: Advisor) -> None:
