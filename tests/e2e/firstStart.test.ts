@@ -1,13 +1,18 @@
-// A new user's first minutes: install the VSIX and then Python, open an example, read it, change it.
+// A new user's first minutes: install the VSIX and then Python, open a folder from a stranger, read it,
+// change it, and take the walkthrough.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readdir, readFile, symlink } from "node:fs/promises";
+import { readdir, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { test } from "node:test";
 
 import { findPython } from "../../extension/src/python";
+import { plant } from "./planted";
 import { addRows } from "./rows";
+import { limitedMode } from "./scenarios/limitedMode";
+import { recovery } from "./scenarios/recovery";
+import { walkthrough } from "./scenarios/walkthrough";
 import { stepsOf } from "./steps";
 import { ROOT, skip, Workbench } from "./workbench";
 
@@ -19,7 +24,8 @@ test("first start", { skip }, async (t) => {
   const step = stepsOf(t);
   const vscode = await Workbench.open(t, {
     file: FILE,
-    withoutPrograms: true,
+    untrusted: true,
+    prepare: plant,
     // Compiling all of the packages' modules would take longer than installing them.
     environment: { PIP_COMPILE: "false" },
   });
@@ -27,6 +33,7 @@ test("first start", { skip }, async (t) => {
   const source = (await readFile(path.join(vscode.folder, FILE), "utf8")).split("\n");
   const lineOf = (text: string) => source.findIndex((line) => line.includes(text)) + 1;
   const blurProblem = vscode.problem(new RegExp(`Offload.*offload-candidate.*Ln ${lineOf("for (")},`));
+  const python3 = path.join(vscode.programs, "python3");
   const offload =
     /^⚡ Offload: ~[\d.]+× less energy \([\d.]+–[\d.]+×\) on Orin Nano.* · effort .* · estimated/;
 
@@ -38,17 +45,26 @@ test("first start", { skip }, async (t) => {
     await vscode.output(/needs Python/).waitFor();
   });
 
-  await step("makes a private environment, with a progress bar", async () => {
-    const python = execFileSync(await findPython(""), ["-c", "import sys; print(sys.executable)"]);
-    await symlink(python.toString().trim(), path.join(vscode.programs, "python3"));
+  await step("with too old a Python it says which it found", async () => {
+    await writeFile(python3, "#!/bin/sh\necho version 3 8\n", { mode: 0o755 });
     await vscode.line(/#include/).click();
     await vscode.status(/wattlens/).click();
+    await vscode.notification(/found only Python 3\.8 on PATH\. Install Python/).waitFor();
+    await rm(python3);
+  });
+
+  await step("makes a private environment, with a progress bar", async () => {
+    const python = execFileSync(await findPython(""), ["-c", "import sys; print(sys.executable)"]);
+    await symlink(python.toString().trim(), python3);
+    await vscode.reply(/found only Python 3\.8/, "Try Again");
     const settingUp = vscode.notification(/Setting up wattlens/);
     await settingUp.getByRole("progressbar").waitFor();
     await settingUp.waitFor({ state: "hidden", timeout: INSTALL_TIMEOUT_MS });
     await vscode.status(/Orin Nano/).waitFor();
     assert.equal((await readdir(path.join(vscode.storage, "environments"))).length, 1);
   });
+
+  await limitedMode(step, vscode);
 
   await step("shows the lens, the hints and the Problems entry", async () => {
     await vscode.lens(offload).waitFor();
@@ -98,10 +114,15 @@ test("first start", { skip }, async (t) => {
     assert.equal(await vscode.notification(/Installing|Training on/).count(), 0);
   });
 
+  await recovery(step, vscode);
+
   await step("a wrong server path is named", async () => {
     await vscode.configure({ "wattlens.serverPath": "/no/such/wattlens" });
     await vscode.notification(/wattlens\.serverPath is "\/no\/such\/wattlens", which does not run/).waitFor();
+    await vscode.configure({});
   });
+
+  await walkthrough(step, vscode);
 });
 
 /** The picture for the README. */
