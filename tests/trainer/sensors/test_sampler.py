@@ -121,6 +121,14 @@ def test_a_log_that_is_cut_foreign_or_newer_is_refused(recorded, tmp_path, name)
             read_board(path, "") if name == "board.txt" else read_power(path, board)
 
 
+@pytest.mark.parametrize("line", ["at 1 0 1e308", "at 1e300 0 5", "tegrastats 1e300 VDD_IN 5/5"])
+def test_a_number_that_no_sensor_or_clock_gives_is_damage(recorded, tmp_path, line):
+    path = tmp_path / "power.txt"
+    path.write_text(f"wattlens-power 1\nchannel 0 milliwatts chip VDD_IN\n{line}\nend\n")
+    with pytest.raises(InputError, match=":3 is damaged"):
+        read_power(path, read_board(recorded / "board.txt", ""))
+
+
 def test_damage_anywhere_gives_an_input_error_or_a_log(recorded, tmp_path):
     chance, refused = random.Random(6), 0
     windows = [Window(name, 0, 0, 0.1, 0.9, 1, 1, 1, 0.8) for name in ("idle", "gpu")]

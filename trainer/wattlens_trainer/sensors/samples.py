@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +12,9 @@ import numpy as np
 from wattlens.errors import InputError
 from wattlens_trainer.sensors.log_file import log_lines
 from wattlens_trainer.sensors.series import Series
+
+# No counter has more bits, and no clock has run for longer. Beyond them, arithmetic would overflow.
+_MOST, _LATEST_S = 2.0**64, 1e10
 
 
 class Channel(NamedTuple):
@@ -69,7 +71,7 @@ def _read_line(line: str, samples: Samples, columns: dict[str, _Column]) -> None
     word, _, rest = line.partition(" ")
     if word == "at":
         instant, *cells = rest.split()
-        at_s = _finite(instant)
+        at_s = _instant(instant)
         for key, value in zip(cells[::2], cells[1::2], strict=True):
             points = columns[key].points
             if points and at_s < points[-1][0]:
@@ -89,15 +91,19 @@ def _read_line(line: str, samples: Samples, columns: dict[str, _Column]) -> None
         samples.denied.append((place, name))
     elif word == "tegrastats":
         instant, _, printed = rest.partition(" ")
-        if samples.tegrastats and _finite(instant) <= samples.tegrastats[-1][0]:
+        if samples.tegrastats and _instant(instant) <= samples.tegrastats[-1][0]:
             raise ValueError(line)
-        samples.tegrastats.append((_finite(instant), printed))
+        samples.tegrastats.append((_instant(instant), printed))
     else:
         raise ValueError(line)
 
 
-def _finite(text: str) -> float:
+def _instant(text: str) -> float:
+    return round(_finite(text, _LATEST_S), 9)
+
+
+def _finite(text: str, most: float = _MOST) -> float:
     value = float(text)
-    if not math.isfinite(value):
+    if not abs(value) <= most:
         raise ValueError(text)
     return value

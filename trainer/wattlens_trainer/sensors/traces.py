@@ -11,6 +11,7 @@ from wattlens_trainer.jobs.windows import Window
 from wattlens_trainer.sensors.series import Meter, Numbers
 
 _MOST_POINTS = 1000
+_SHORTEST_STEP_S = 1e-5
 
 
 def thinned(
@@ -20,7 +21,7 @@ def thinned(
     start_s = max(float(joules[name].times_s[0]) for name in total)
     end_s = min(float(joules[name].times_s[-1]) for name in total)
     points = min(_MOST_POINTS, *(len(joules[name].times_s) - 1 for name in total))
-    if points < 1 or end_s <= start_s:
+    if points < 1 or end_s - start_s < points * _SHORTEST_STEP_S:
         return None
     edges_s = np.linspace(start_s, end_s, points + 1)
     watts = {name: np.diff(series.at(edges_s)) / np.diff(edges_s) for name, series in joules.items()}
