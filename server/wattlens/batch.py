@@ -1,4 +1,4 @@
-"""Analyses files and folders: on all cores, and with a cache on disk."""
+"""Analyses files and folders: on several cores, and with a cache on disk."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from wattlens.advice.disk_cache import DiskCache
 from wattlens.errors import InputError
 from wattlens.estimate.device import load_device
 from wattlens.findings import FileFindings, Findings, Note
+from wattlens.processor_time import raising_after
 from wattlens.settings import DEFAULT_DEVICE, Settings, project_settings
 from wattlens.source.languages import LANGUAGE_OF_SUFFIX
-from wattlens.source.stamps import Stamp
+from wattlens.source.stamps import Stamp, stamp
 
 if TYPE_CHECKING:
     from wattlens.advisor import Advisor
@@ -22,9 +23,17 @@ if TYPE_CHECKING:
 _SKIPPED_FOLDERS = ("node_modules", "CMakeFiles")
 # Below this many bytes, starting workers costs more than it saves.
 _PARALLEL_FROM_BYTES = 60_000
+# Each takes up to about 200 MB, and all together should stay under 1 GB.
+_MOST_WORKERS = 4
+# Far more than any real file takes. It ends the work on code that is within the limits and yet too hard.
+_LEAST_S, _BYTES_FOR_EACH_S = 120.0, 10_000
 
 _Job = tuple[Path, Settings]
 _Result = tuple[FileFindings, dict[str, Stamp | None] | None]
+
+
+class _OutOfTime(BaseException):
+    """No Exception, so that no handler inside the analysis takes it for a fault of its own."""
 
 
 def analyze(
@@ -76,34 +85,39 @@ def core_count() -> int:
 
 
 def source_files(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
+    """With the folders that cannot be listed, so that each gets a problem."""
+    if not os.path.isdir(path):
         yield path
         return
-    for folder, folders, names in os.walk(path):
+    faults: list[OSError] = []
+    for folder, folders, names in os.walk(path, onerror=faults.append):
         folders[:] = sorted(
             name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS
         )
         yield from (
             Path(folder, name) for name in sorted(names) if Path(name).suffix.lower() in LANGUAGE_OF_SUFFIX
         )
+    yield from (Path(fault.filename) for fault in faults)
 
 
 def _size(job: _Job) -> int:
-    return job[0].stat().st_size if job[0].is_file() else 0
+    return version[1] if (version := stamp(str(job[0]))) else 0
 
 
 def _run(jobs: list[_Job], workers: int) -> Iterator[tuple[_Job, _Result]]:
     if workers < 2 or len(jobs) < 2 or sum(map(_size, jobs)) < _PARALLEL_FROM_BYTES:
         yield from ((job, _analyze_one(job)) for job in jobs)
         return
-    from concurrent.futures import ProcessPoolExecutor, as_completed
+    from wattlens.workers import Died, results
 
-    pool = ProcessPoolExecutor(min(workers, len(jobs)))
-    try:
-        futures = {pool.submit(_analyze_one, job): job for job in sorted(jobs, key=_size, reverse=True)}
-        yield from ((futures[future], future.result()) for future in as_completed(futures))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for job, result in results(
+        _analyze_one, sorted(jobs, key=_size, reverse=True), min(workers, _MOST_WORKERS)
+    ):
+        if isinstance(result, Died):
+            message = f"wattlens crashed on this file, or ran out of memory ({result.how}); please report it"
+            yield job, _failure(job, Note("internal-error", message))
+        else:
+            yield job, result
 
 
 @cache
@@ -116,11 +130,21 @@ def _advisor() -> Advisor:
 
 def _analyze_one(job: _Job) -> _Result:
     advisor = _advisor()
+    limit_s = _LEAST_S + _size(job) / _BYTES_FOR_EACH_S
     try:
-        return advisor.analyze(*job), advisor.consulted
+        with raising_after(limit_s, _OutOfTime()):
+            return advisor.analyze(*job), advisor.consulted
+    except _OutOfTime:
+        # It was stopped anywhere, so what it keeps may be half made.
+        _advisor.cache_clear()
+        return _failure(job, Note("analysis-timeout", f"wattlens gave up on this file after {limit_s:.0f} s"))
     except InputError:
         raise
     except Exception as error:
         # One file's fault must not cost the results of the others.
         message = f"wattlens failed on this file ({type(error).__name__}: {error}); please report it"
-        return FileFindings(str(job[0]), (Note("internal-error", message),)), None
+        return _failure(job, Note("internal-error", message))
+
+
+def _failure(job: _Job, note: Note) -> _Result:
+    return FileFindings(str(job[0]), (note,)), None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -102,7 +103,7 @@ def profile_settings(start: Path) -> ProfileSettings:
 def nearest_settings_file(start: Path) -> Path | None:
     start = start.absolute()
     files = (folder / SETTINGS_FILE for folder in (start, *start.parents))
-    return next((file for file in files if file.is_file()), None)
+    return next((file for file in files if os.path.isfile(file)), None)
 
 
 def _read(path: Path) -> Settings:
