@@ -34,9 +34,10 @@ NO_DIAGNOSTICS = [
 # What is called with a code, and as which argument.
 TAKES_A_CODE = {
     **dict.fromkeys(["Note", "Remark", "Penalty", "Fault", "_Remedy", "obstacle"], 0),
-    **dict.fromkeys(["RefusedError", "NothingToPriceError", "LimitError"], 0),
+    **dict.fromkeys(["RefusedError", "NothingToPriceError", "LimitError", "RefusedSourceError"], 0),
     **dict.fromkeys(["Opaque", "opaque", "_opaque"], 2),
     "_report": 1,
+    "_refusal": 1,
 }
 EXAMPLES = {
     code: match[1]

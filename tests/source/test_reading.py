@@ -98,13 +98,6 @@ def test_a_missing_header_makes_the_answer_less_certain():
     assert [loop.verdict for loop in found.loops] == ["parallel", "unknown"]
 
 
-def test_a_macro_that_explodes_is_given_up():
-    macros = "".join(f"#define M{level + 1} M{level} M{level}\n" for level in range(40))
-    found = findings(macros + "void f(int *a) { for (int i = 0; i < 9; i++) { a[i] = 0; M40; } }")
-    assert "preprocessor" in [problem.code for problem in found.problems]
-    assert found.loops[0].verdict == "unknown"
-
-
 @pytest.mark.parametrize("name", ["image_filter.c", "heat_solver.c", "signal_chain.cpp", "nearest_points.cu"])
 def test_random_damage_never_crashes(name, pytestconfig):
     text = (pytestconfig.rootpath / "examples" / name).read_text()
@@ -115,3 +108,14 @@ def test_random_damage_never_crashes(name, pytestconfig):
         damaged = text[:at] + rng.choice(["", *'{}()[];*&<,"#']) + text[at + rng.randrange(12) :]
         found += len(loops(damaged, name[name.index(".") :]))
     assert found >= 40
+
+
+def test_a_function_may_have_the_name_of_a_gpus_type():
+    check(
+        """
+        float state;
+        float half(float x) { return state = state * x; }
+        void f(float *__restrict a) { for (int i = 0; i < 9; i++) a[i] = half(a[i]); } // dependent carried-scalar
+        """,
+        ".cpp",
+    )

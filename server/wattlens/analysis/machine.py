@@ -85,6 +85,8 @@ class Machine(Memory):
         self.loops: list[LoopRun] = []
         self.updates: dict[Expr, str] = {}
         self.assignments: dict[Loop, list[Symbol]] = {}
+        self.looping_labels: dict[Function, set[str]] = {}
+        self.assigned_by: dict[Function, set[Symbol]] = {}
         self.is_alive = True
         """False after a jump, until a path arrives again."""
         self.never_wraps: set[Expr] = set()

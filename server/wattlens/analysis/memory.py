@@ -88,6 +88,8 @@ class Memory:
         self._entries: dict[Hashable, set[Hashable]] = {}
         self.pointer_facts = 0
         """Grows whenever more becomes known about stored pointers."""
+        self.roots_visited = 0
+        """Work that steps do not count: in linked data, one pointer may have thousands of possible targets."""
 
     def declare(self, symbol: Symbol, value: Value) -> Place:
         root = Root("local", symbol)
@@ -168,6 +170,7 @@ class Memory:
     def _touch_possible_variables(self, region: Region, is_write: bool, span: Span) -> bool:
         """For an access through a pointer that may point into variables that are tracked by value."""
         found = False
+        self.roots_visited += len(region.roots)
         for root in region.roots if region.symbol is None else ():
             target = self._variables.get(root)
             if (
@@ -217,10 +220,11 @@ class Memory:
             return
         target = value.place
         is_table = any(step.constant != 0 for step in place.subscripts) or len(place.subscripts) > 1
+        shape, repeats = place.shape, place.loops - target.region.private_in - _stepped_by_rows(target)
         for root in place.region.roots:
-            key = (root, place.shape)
+            key = (root, shape)
             held = self._held.get(key, frozenset())
-            repeats = place.loops - target.region.private_in - _stepped_by_rows(target)
+            self.roots_visited += len(held)
             may_repeat = repeats or target.region.parent or self._repeats(key, place, target)
             if is_table and may_repeat and key not in self._tangled:
                 self._tangled.add(key)
@@ -282,6 +286,7 @@ class Memory:
         keys = [(root, shape) for root in holder.roots]
         is_tangled = any(key in self._tangled for key in keys)
         held = frozenset(root for key in keys for root in self._held.get(key, ()))
+        self.roots_visited += len(keys) + sum(len(self._held.get(key, ())) for key in keys)
         if isinstance(type_.to, Struct) and any(
             same_layout(unit, type_.to) for unit in holder.units.values()
         ):

@@ -25,6 +25,7 @@ from wattlens.ir.types import (
     VOID,
     Array,
     Pointer,
+    Reference,
     Scalar,
     Struct,
     Type,
@@ -369,7 +370,8 @@ def _aggregate(machine: Machine, node: ir.Aggregate) -> Value:
         )
     assigned = {}
     for name, item in node.items:
-        value = evaluate_as(machine, item, fields[name]) if name else evaluate(machine, item)
+        is_converted = name and not isinstance(fields[name], Reference)
+        value = evaluate_as(machine, item, fields[name]) if name and is_converted else evaluate(machine, item)
         if name:
             assigned[name] = value
     rest = machine.unknown(node)

@@ -25,6 +25,7 @@ from wattlens.ir.poly import NO_LOOPS, Poly
 from wattlens.ir.types import AUTO, Array, Pointer, Reference, Struct, is_integer, promoted
 
 _STEP_BUDGET = 400_000
+_ROOT_BUDGET = 2_000_000
 _RAREST = 1e-9
 _AXES = 3
 
@@ -60,7 +61,7 @@ def bind_parameter(machine: Machine, symbol: Symbol, value: Value) -> None:
 
 
 def execute(machine: Machine, node: Stmt) -> None:
-    if machine.steps > _STEP_BUDGET:
+    if machine.steps > _STEP_BUDGET or machine.roots_visited > _ROOT_BUDGET:
         raise BudgetSpentError
     machine.statement = node.span
     if machine.is_alive or isinstance(node, ir.Label | ir.Block):
@@ -271,7 +272,7 @@ def _jump(machine: Machine, node: ir.Jump) -> None:
         machine.obstacle("early-exit", "it can throw{where}", node.span)
         machine.is_alive = False
     elif node.kind == "goto":
-        if node.label in _looping_labels(machine.frame):
+        if node.label in _looping_labels(machine):
             machine.obstacle("goto", f"goto {node.label} jumps back or into a loop{{where}}", node.span)
             _forget_everything(machine, node.span)
             machine.is_alive = False
@@ -288,12 +289,15 @@ def _jump(machine: Machine, node: ir.Jump) -> None:
         machine.jump("return", node.span, run_expression.evaluate_as(machine, node.value, type_))
 
 
-def _looping_labels(frame: Frame) -> set[str]:
+def _looping_labels(machine: Machine) -> set[str]:
     """Labels that are reached backwards, or from outside a loop that they are in."""
-    nodes = list(ir.walk(frame.function.body))
+    function = machine.frame.function
+    if function in machine.looping_labels:
+        return machine.looping_labels[function]
+    nodes = list(ir.walk(function.body))
     labels = {node.name: node.span[0] for node in nodes if isinstance(node, ir.Label)}
     loops = [node.span for node in nodes if isinstance(node, ir.Loop)]
-    found = set()
+    found = machine.looping_labels[function] = set()
     for node in nodes:
         if isinstance(node, ir.Jump) and node.kind == "goto":
             at, target = node.span[0], labels.get(node.label, -1)
@@ -305,14 +309,17 @@ def _looping_labels(frame: Frame) -> set[str]:
 def _label(machine: Machine, node: ir.Label) -> None:
     for jumped in machine.take_exits(f"goto {node.name}"):
         machine.arrive(jumped.state)
-    if node.name in _looping_labels(machine.frame):
+    if node.name in _looping_labels(machine):
         machine.obstacle("goto", f"a goto reaches {node.name} backwards or from outside{{where}}", node.span)
         _forget_everything(machine, node.span)
 
 
 def _forget_everything(machine: Machine, span: ir.Span) -> None:
     """Control arrives from somewhere that is not tracked: whatever the function assigns may be anything."""
-    assigned = run_loop.assigned_symbols(machine.frame.function.body)
+    function = machine.frame.function
+    if function not in machine.assigned_by:
+        machine.assigned_by[function] = run_loop.assigned_symbols(function.body)
+    assigned = machine.assigned_by[function]
     site = machine.site(span)
     for region, cell in list(machine.state.cells.items()):
         variable = Variable(region, ())

@@ -122,7 +122,7 @@ def _read(text: str) -> Any:
 _Row = tuple[tuple[int, int], ...]
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=4096)
 def _sample(
     variables: int, equalities: tuple[_Row, ...], inequalities: tuple[_Row, ...]
 ) -> tuple[int, ...] | None:

@@ -155,6 +155,7 @@ def is_live_after(variable: Variable, loop: LoopRun, trace: Trace) -> bool:
     return (
         any(root.kind != "local" for root in variable.region.roots)
         or Mark("left", loop, variable) in trace.read_marks
+        or (variable.region.symbol is not None and variable.region.symbol.is_read_unseen)
     )
 
 

@@ -37,6 +37,8 @@ class Symbol:
     """The 256 of a parameter `int h[256]`. C does not hold callers to it."""
     is_shared: bool = False
     """It lies in a GPU's shared memory, or is an OpenCL pointer into it."""
+    is_read_unseen: bool = False
+    """By a way that a run does not follow: after a throw, or by a cleanup function."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

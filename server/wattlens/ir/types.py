@@ -63,6 +63,8 @@ class Struct:
     """The text of its fields' default values."""
     hidden: set[str] = field(default_factory=set, repr=False)
     """Its fields that are private or protected."""
+    parts: int = field(default=1, repr=False)
+    """How many structs it is made of, at any depth and with itself."""
 
     def derives_from(self, other: Type) -> bool:
         return any(base is other or base.derives_from(other) for base in self.bases)

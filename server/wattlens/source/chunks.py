@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from wattlens.source.lexer import CHARACTER, STRING
+from wattlens.source.limits import BRACKET_DEPTH
 
 _PUNCTUATION = re.compile(rf"[{{}};]|{STRING}|{CHARACTER}")
 _BRACE = re.compile(rf"[{{}}]|{STRING}|{CHARACTER}")
@@ -36,11 +37,13 @@ def split(text: str) -> list[Chunk]:
     return [part for chunk in chunks for part in _recover(chunk, balanced)]
 
 
-def ends_inside_declaration(text: str) -> bool:
-    if text.count("{") == text.count("}"):
-        return False
-    chunks, _ = _split(text, 0, ())
-    return bool(chunks and chunks[-1].unclosed)
+def open_braces(text: str, before: int) -> int:
+    """Those of a declaration, after `text`, if so many were open before it. A namespace's do not count."""
+    at, still_open = _matching_brace(text, 0, before) if before else (0, 0)
+    if still_open or text.find("{", at) < 0:
+        return still_open
+    chunks, _ = _split(text[at:], 0, ())
+    return chunks[-1].unclosed if chunks else 0
 
 
 def _split(text: str, base: int, outer: tuple[str, ...]) -> tuple[list[Chunk], bool]:
@@ -61,7 +64,8 @@ def _split(text: str, base: int, outer: tuple[str, ...]) -> tuple[list[Chunk], b
         if match[0] == "{":
             head = text[start : match.start()]
             if scope := _SCOPE_HEAD.fullmatch(head):
-                scopes.append(scopes[-1] + tuple(re.findall(r"\w+", scope[1] or "")))
+                # The file is refused if they nest deeper, but only once it has been expanded.
+                scopes.append((*scopes[-1], *re.findall(r"\w+", scope[1] or ""))[: BRACKET_DEPTH + 1])
                 start = at
                 continue
             at, unclosed = _matching_brace(text, at)
@@ -85,8 +89,7 @@ def _split(text: str, base: int, outer: tuple[str, ...]) -> tuple[list[Chunk], b
     return chunks, len(scopes) == 1
 
 
-def _matching_brace(text: str, at: int) -> tuple[int, int]:
-    depth = 1
+def _matching_brace(text: str, at: int, depth: int = 1) -> tuple[int, int]:
     for match in _BRACE.finditer(text, at):
         depth += (match[0] == "{") - (match[0] == "}")
         if depth == 0:

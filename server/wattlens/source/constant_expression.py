@@ -11,12 +11,18 @@ PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS, 1) for op in ops.sp
 _Value = tuple[int | None, bool]
 
 
+class TooDeepError(ValueError):
+    pass
+
+
 def evaluate(tokens: list[str]) -> int:
     """Names count as 0. Raises ValueError if the tokens are no expression."""
     pending = [*tokens, ""][::-1]
     try:
         value, _ = _conditional(pending)
-    except (IndexError, RecursionError) as error:
+    except RecursionError as error:
+        raise TooDeepError("nested too deep") from error
+    except IndexError as error:
         raise ValueError("incomplete expression") from error
     if pending != [""] or value is None:
         raise ValueError("not a constant expression")

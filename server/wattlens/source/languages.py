@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import Literal
 
+from wattlens.source.lexer import STRING, blank_comments
+
 Language = Literal["c", "cpp", "cuda", "opencl"]
 
 _SUFFIXES: dict[Language, str] = {
@@ -14,10 +16,30 @@ _SUFFIXES: dict[Language, str] = {
 }
 LANGUAGE_OF_SUFFIX = {suffix: name for name, listed in _SUFFIXES.items() for suffix in listed.split()}
 
+# What no C header has. Each part is bounded, so that the search stays linear.
 _CPP_ONLY = re.compile(
-    r"^\s*(?:template\s*<|(?:using\s+)?namespace\s+\w|class\s+\w+\s*[:{])|\bstd::\w|^\s*#\s*include\s*<\w+>",
+    r"""^[ \t]*(?:
+        template\s*< | (?:using\s+)?namespace\s+[\w{] | using\s+\w+\s*= | \#[ \t]*include[ \t]*<\w+>
+      | (?:enum\s+)?class(?:\s+\w+){1,3}\s*[:{] | (?:public|private|protected)\s*:
+    )
+    | (?<=[\w>])::[^\W\d] | _cast\s*< | \b(?:nullptr|constexpr|noexcept)\b | \boperator\s*(?:\(\)|\[\]|[-+*/<>=]+)\s*\(
+    | [(,]\s*(?:const\s+)?(?:float|double|int|long|unsigned|char|bool|\w+_t)\s*\(?&\s*\w
+    | [(,]\s*const\s+\w+\s*&\s*\w
+    | \bfor\s*\([^;():?]{1,200}:[^;{}]{1,200}\) | \bauto[\s&*]+\w+\s*= | =\s*new\s+\w
+    | \bstruct\s+\w+\s*(?::\s*\w|\{[^{}]{0,4000}\)\s*(?:const\s*)?\{)
+    | ^[ \t]*(?!else\b)(?:\w+[ \t*]+){1,4}\w+\s*\((?:[^(){};]{0,400},)?\s*\w+\s*&\s*\w+\s*(?:,[^(){};]{0,400})?\)\s*\{
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_CUDA_ONLY = re.compile(r"^[ \t]*(?:\w+[ \t]+){0,4}__(?:global|device)__\s+\w", re.MULTILINE)
+# A C header keeps what it offers to C++ or CUDA behind such a test. That counts only if it has a loop.
+_OPTIONAL = re.compile(
+    r"^[ \t]*#[ \t]*if(?:def|[ \t]+defined)?[ \t(]*__(?:cplusplus|CUDACC__)\b[\s\S]*?(?:^[ \t]*#[ \t]*e[ln]|\Z)",
     re.MULTILINE,
 )
+_LOOP = re.compile(r"\bfor\s*\(")
+_STRING = re.compile(STRING)
+_SNIFFED = 200_000
 
 _EVERYWHERE = """
 __STDC__ 1; __GNUC__ 11; __GNUC_MINOR__ 4; __linux__ 1; __unix__ 1; __LP64__ 1; __LINE__; __FILE__; __COUNTER__
@@ -67,9 +89,11 @@ STAND_INS = {"1e39f": "INFINITY", "2e39f": "NAN", "1e309": "HUGE_VAL"}
 def language_of(path: Path, text: str) -> Language:
     language = LANGUAGE_OF_SUFFIX.get(path.suffix.lower(), "cpp")
     # `.h` is shared by C and C++, and `.C` is C++ by convention but C on systems that ignore case.
-    if language == "c" and path.suffix != ".c" and _CPP_ONLY.search(text):
-        return "cpp"
-    return language
+    if language != "c" or path.suffix == ".c":
+        return language
+    code = _STRING.sub('""', blank_comments(text[:_SNIFFED])[0])
+    code = _OPTIONAL.sub(lambda part: part[0] if _LOOP.search(part[0]) else "", code)
+    return "cuda" if _CUDA_ONLY.search(code) else "cpp" if _CPP_ONLY.search(code) else "c"
 
 
 def is_cpp(language: Language) -> bool:

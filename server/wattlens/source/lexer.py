@@ -4,8 +4,13 @@ import re
 
 from wattlens.ir.types import DOUBLE, FLOAT, INT, LONG, SIZE_T, UNSIGNED, Scalar
 
-STRING = r'"(?:\\[\s\S]|[^"\\\n])*"'
-RAW_STRING = r'R"(?P<fence>[^ ()\\\n"]{0,16})\([\s\S]*?\)(?P=fence)"'
+_INSIDE_STRING = r'[^"\\\n]*(?:\\[\s\S][^"\\\n]*)*'
+STRING = f'"{_INSIDE_STRING}"'
+# What is never closed must match too. Else the search starts again at each later opening, in quadratic time.
+_UNCLOSED_STRING = rf'(?P<unclosed>"[^"\\\n]*(?:\\[^"][^"\\\n]*)*\\"{_INSIDE_STRING})'
+_RAW_STRING = (
+    r'R(?:(?<!\wR)|(?<=\b[uUL]R)|(?<=\bu8R))"(?P<fence>[^ ()\\\n"]{0,16})\([\s\S]*?(?:\)(?P=fence)"|\Z)'
+)
 # A quote after a digit separates digits, as in 1'000'000.
 CHARACTER = r"'(?<!\d')(?:\\.[^'\n]{0,8}|[^\\'\n]{1,4})'"
 IDENTIFIER = re.compile(r"[^\W\d][\w$]*")
@@ -18,7 +23,8 @@ TOKEN = re.compile(
     r"|\.\.\.|<<<|>>>|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||::|##|[-+*/%&|^<>=!]=|\S"
 )
 _COMMENT_OR_LITERAL = re.compile(
-    rf"//(?:\\\n|[^\n])*|/\*[\s\S]*?(?:\*/|\Z)|{RAW_STRING}|{STRING}|{CHARACTER}|\\[ \t]*\n\w*"
+    r"//[^\n\\]*(?:\\(?:[ \t]*\n)?[^\n\\]*)*|/\*[\s\S]*?(?:\*/|\Z)"
+    rf"|{_RAW_STRING}|{STRING}|{_UNCLOSED_STRING}|{CHARACTER}|\\[ \t]*\n\w*"
 )
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|\d+)([ulz]*)")
 _ESCAPES = {"n": 10, "t": 9, "r": 13, "a": 7, "b": 8, "f": 12, "v": 11, "e": 27}
@@ -41,6 +47,8 @@ def blank_comments(text: str) -> tuple[str, list[tuple[int, str]]]:
             return word + gap if splits_a_word else gap + word
         if found[0] == "R":
             return '"' + " " * (len(found) - 2) + '"'
+        if match["unclosed"]:
+            return '"'.ljust(len(found))
         return found.replace("\\\n", "").ljust(len(found))
 
     return _COMMENT_OR_LITERAL.sub(blank, text), comments

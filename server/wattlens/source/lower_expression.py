@@ -53,7 +53,10 @@ def expression(node: Node | None, context: Context) -> Expr:
 
 def opaque(node: Node, context: Context, code: str = "unsupported", what: str = "") -> Expr:
     """It may do anything to the local variables that it names."""
-    named = (context.local(word) for word in dict.fromkeys(IDENTIFIER.findall(context.source(node))))
+    text = context.source(node)
+    # The preprocessor's mark for code that is not at hand, which may name any of them.
+    words = [name for scope in context.scopes for name in scope] if "@" in text else IDENTIFIER.findall(text)
+    named = (context.local(word) for word in dict.fromkeys(words))
     symbols = tuple(meaning for meaning in named if isinstance(meaning, Symbol))
     return ir.Opaque(UNRESOLVED, span(node), code, what or f"this {node.type.replace('_', ' ')}", symbols)
 
@@ -419,6 +422,10 @@ def initialiser(node: Node | None, type_: Type, context: Context) -> Expr:
         name = order.pop(0) if order else None
         wanted = fields[name] if name else type_.of if isinstance(type_, Array) else UNRESOLVED
         lowered = initialiser(value, wanted, context)
+        if isinstance(wanted, Reference) and isinstance(lowered, ir.Name | ir.Member | ir.Index):
+            lowered = address_of(lowered, lowered.span)
+        elif isinstance(wanted, Reference) or (context.cpp and wanted == UNRESOLVED):
+            mark_address_taken(lowered)
         if isinstance(wanted, Array | Struct) and not isinstance(lowered.type, Array | Struct):
             # The inner braces are left out, so the rest no longer line up with the fields.
             name, order = None, []

@@ -33,6 +33,7 @@ from wattlens.source.lexer import IDENTIFIER
 from wattlens.source.outline import CLASS_NODES, Entry, declared_name, has_word, parse
 
 _BODY_FIELDS = ("body", "consequence", "alternative")
+_MARK_WITHIN = 200
 _HARMLESS = ("static_assert_declaration", "namespace_alias_definition")
 
 
@@ -143,6 +144,9 @@ def _declare(node: Node, declarator: Node, value: Node | None, context: Context)
     is_static = has_word(node, "static", "thread_local", "__shared__") and not points_into_shared
     type_ = lower_type.completed(type_, value) if value else type_
     symbol = Symbol(name, type_, "static" if is_static else "local", const, is_shared=is_shared)
+    # The preprocessor leaves this mark for `__attribute__((cleanup(f)))`.
+    if context.outline.text[max(0, node.start_byte - _MARK_WITHIN) : node.start_byte].rstrip().endswith("@"):
+        symbol.is_read_unseen = symbol.address_taken = True
     context.declare(name, symbol)
     is_built = isinstance(type_, Struct) and lower_call.has_constructor(type_, context)
     if value is not None and (
@@ -162,6 +166,8 @@ def _declare(node: Node, declarator: Node, value: Node | None, context: Context)
             lower_expression.mark_address_taken(initial)
             if getattr(initial, "effect", None) in ("min", "max"):
                 # `std::max` gives a reference to one of its arguments.
+                for argument in getattr(initial, "arguments", ()):
+                    lower_expression.mark_address_taken(argument)
                 initial, symbol.type = lower_expression.not_understood(initial, at), UNRESOLVED
         folded = constant_value(initial, symbol.type) if const and is_integer(symbol.type) else None
         if folded is not None:
@@ -366,6 +372,11 @@ def _labelled(node: Node, context: Context) -> Stmt:
 def _try(node: Node, context: Context) -> Stmt:
     """A handler may start from any point of the body, so it is entered knowing nothing."""
     handlers = []
+    body = node.child_by_field_name("body") or node
+    for word in set(IDENTIFIER.findall(context.outline.text, body.end_byte)):
+        symbol = next((scope[word] for scope in reversed(context.scopes) if word in scope), None)
+        if isinstance(symbol, Symbol):
+            symbol.is_read_unseen = True
     for clause in node.named_children:
         if clause.type == "catch_clause":
             inside = context.nested()

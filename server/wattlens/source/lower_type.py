@@ -44,6 +44,8 @@ from wattlens.source.outline import (
 TYPE_KINDS = ("typedef", "struct", "enum")
 _RESTRICT = ("restrict", "__restrict__", "__restrict")
 _MAX_STRUCTS = 3000
+_MAX_PARTS = 20_000
+_LAST_ELEMENT = re.compile(rb"\[([1-9]\d{0,9})\]\s*=")
 _RUNS_CODE = re.compile(r"[\w>]\s*[({]|\bnew\b|\+\+|--|=")
 
 
@@ -98,6 +100,9 @@ def completed(type_: Type, initialiser: Node) -> Type:
     """`int a[] = {1, 2}` has length 2."""
     if isinstance(type_, Array) and type_.length is None and initialiser.type == "initializer_list":
         items = initialiser.named_children
+        last = _LAST_ELEMENT.match(items[0].text or b"") if len(items) == 1 else None
+        if last and isinstance(type_.of, Scalar | Pointer):
+            return Array(type_.of, int(last[1]) + 1)
         nested = isinstance(type_.of, Array | Struct)
         if all(
             item.type != "initializer_pair" and nested == (item.type == "initializer_list") for item in items
@@ -153,6 +158,11 @@ def type_by_name(node: Node, context: Context) -> Type | None:
     is_builtin = node.type == "primitive_type" and (context.cpp or parts != ["bool"])
     entries = [] if is_builtin else resolver.lookup(parts, context, TYPE_KINDS)
     if not entries:
+        # A program may have a function or a variable of its own called `half` or `uint`.
+        if node.type == "identifier" and any(
+            not entry.namespace and not entry.outline.modelled for entry in resolver.named(parts[-1])
+        ):
+            return None
         return BUILTIN_TYPES.get(parts[-1]) if parts[:-1] in ([], ["std"], ["cv"], [""]) else None
     if entries[0].template is None:
         meaning = resolver.meaning(entries)
@@ -322,12 +332,19 @@ def _struct(entry: Entry, context: Context, arguments: list[Meaning]) -> Type:
             known = len(fields)
             _add_fields(struct, member, inside, fields)
             struct.hidden.update(() if is_public else list(fields)[known:])
-    for type_ in fields.values():
+    parts = 1 + sum(base.parts for base in struct.bases)
+    for name, type_ in fields.items():
         while isinstance(type_, Array):
             struct.holds_arrays, type_ = True, type_.of
         if isinstance(type_, Struct):
             _absorb(struct, type_)
+            # One that holds itself, or doubles at each level, has no end for whatever walks its fields.
+            if parts + type_.parts <= _MAX_PARTS and not _holds(type_, struct):
+                parts += type_.parts
+            else:
+                type_ = fields[name] = Unresolved(type_.name)
         struct.custom_copy |= context.cpp and isinstance(type_, Unresolved)
+    struct.parts = parts
     struct.custom_copy |= context.cpp and _has_copy_code(struct, inside)
     return struct
 
@@ -339,7 +356,12 @@ def meaning_key(meaning: Meaning) -> object:
 
 
 def _inherit(struct: Struct, info: ClassInfo, base: Type, fields: dict[str, Type]) -> None:
-    if isinstance(base, Struct) and base is not struct and not base.derives_from(struct):
+    if (
+        isinstance(base, Struct)
+        and base is not struct
+        and base.parts <= _MAX_PARTS
+        and not base.derives_from(struct)
+    ):
         struct.bases.append(base)
         fields.update(base.fields)
         struct.hidden |= base.hidden
@@ -347,6 +369,20 @@ def _inherit(struct: Struct, info: ClassInfo, base: Type, fields: dict[str, Type
         _absorb(struct, base)
     else:
         struct.custom_copy = info.has_unknown_base = True
+
+
+def _holds(outer: Struct, inner: Struct) -> bool:
+    """By value, at any depth."""
+    seen: set[Struct] = set()
+    pending: list[Type] = [outer]
+    while pending:
+        type_ = pending.pop()
+        if isinstance(type_, Array):
+            pending.append(type_.of)
+        elif isinstance(type_, Struct) and type_ not in seen:
+            seen.add(type_)
+            pending += type_.fields.values()
+    return inner in seen
 
 
 def _absorb(struct: Struct, part: Struct) -> None:

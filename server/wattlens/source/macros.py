@@ -9,14 +9,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wattlens.source.lexer import TOKEN
+from wattlens.source.limits import MACRO_DEPTH, MACRO_TOKENS
 
 _DEFINITION = re.compile(r"\s*([^\W\d][\w$]*)(?:\(([^)]*)\))?(.*)", re.DOTALL)
-_TOKEN_BUDGET = 200_000
 _NOTHING: frozenset[str] = frozenset()
 
 
 class RunawayMacroError(Exception):
-    pass
+    """It says which limit was passed."""
 
 
 class Token(NamedTuple):
@@ -64,7 +64,19 @@ class Expander:
     def __init__(self, macros: Mapping[str, Macro], builtin: Callable[[str], str]) -> None:
         self._macros = macros
         self._builtin = builtin
-        self._budget = _TOKEN_BUDGET
+        self._depth = 0
+        self.spent = 0
+        """Tokens that were made, or read as arguments."""
+
+    def _spend(self, tokens: int) -> None:
+        self.spent += tokens
+        if self.spent > MACRO_TOKENS:
+            raise RunawayMacroError(f"takes more than {MACRO_TOKENS:,} tokens to expand")
+
+    def _made(self, text: str, spaced: bool = False) -> Token:
+        """`#` and `##` can double a token's length at each step."""
+        self._spend(len(text) // 16)
+        return Token(text, spaced)
 
     def expand(self, tokens: list[Token], more: Callable[[bool], Token | None] | None = None) -> list[Token]:
         """`more(True)` must take the next token only if it is an opening parenthesis."""
@@ -72,6 +84,7 @@ class Expander:
         output: list[Token] = []
 
         def take(only_parenthesis: bool) -> Token | None:
+            self._spend(1)
             if pending:
                 return pending.pop() if not only_parenthesis or pending[-1].text == "(" else None
             return more(only_parenthesis) if more else None
@@ -79,10 +92,7 @@ class Expander:
         while pending:
             token = pending.pop()
             macro = self._macros.get(token.text)
-            is_tested = [last.text for last in output[-2:]] == ["defined", "("] or (
-                output and output[-1].text == "defined"
-            )
-            if macro is None or token.text in token.hidden or (is_tested and more is None):
+            if macro is None or token.text in token.hidden or (more is None and _ends_in_defined(output)):
                 output.append(token)
                 continue
             if token.text in DYNAMIC_MACROS:
@@ -102,13 +112,17 @@ class Expander:
                 # Other attributes can be dropped, but this one runs code. A syntax error stands for it.
                 output.append(Token("@"))
             hidden |= {macro.name}
+            if len(hidden) + self._depth > MACRO_DEPTH:
+                raise RunawayMacroError(f"nests macros more than {MACRO_DEPTH:,} deep")
+            # A step costs more than a token does, and more the more macros it lies in.
+            self._spend(2 + len(hidden) // 16)
+            self._depth += 1
             replaced = _without_placeholders(self._replace(macro, macro.body, arguments, {}))
-            self._budget -= len(replaced) + 1
-            if self._budget < 0:
-                raise RunawayMacroError(macro.name)
+            self._depth -= 1
             if replaced:
                 replaced[0] = replaced[0]._replace(spaced=token.spaced)
-            pending.extend(Token(*made[:3], made.hidden | hidden) for made in reversed(replaced))
+            joined = {own: own | hidden if own else hidden for own in {made.hidden for made in replaced}}
+            pending += [Token(text, spaced, at, joined[own]) for text, spaced, at, own in reversed(replaced)]
         return output
 
     def _replace(
@@ -137,7 +151,7 @@ class Expander:
                 paste = True
                 continue
             if token.text == "#" and following in names:
-                piece = [Token(_stringify(arguments.get(following, [])))]
+                piece = [self._made(_stringify(arguments.get(following, [])))]
                 at += 1
             elif rest and (token.text == "__VA_OPT__" or (token.text, following) == ("#", "__VA_OPT__")):
                 at += token.text == "#"
@@ -145,7 +159,7 @@ class Expander:
                 piece = (
                     self._replace(macro, body[at + 1 : end], arguments, expanded) if expansion(rest) else []
                 )
-                piece = [Token(_stringify(_without_placeholders(piece)))] if token.text == "#" else piece
+                piece = [self._made(_stringify(_without_placeholders(piece)))] if token.text == "#" else piece
                 at = end + 1
             elif token.text in names:
                 piece = (
@@ -155,6 +169,7 @@ class Expander:
                 )
             else:
                 piece = [token]
+            self._spend(len(piece) or 1)
             follows_comma = paste and token.text == rest and output[-1].text == ","
             if piece and not follows_comma:
                 piece[0] = piece[0]._replace(spaced=token.spaced)
@@ -163,7 +178,7 @@ class Expander:
                 output[-1:] = [output[-1], *piece] if piece or (rest in arguments and len(names) > 1) else []
             elif paste:
                 if piece:
-                    output[-1:] = [Token(output[-1].text + piece[0].text, output[-1].spaced), *piece[1:]]
+                    output[-1:] = [self._made(output[-1].text + piece[0].text, output[-1].spaced), *piece[1:]]
             else:
                 output += piece or [Token("", token.spaced)]
             paste = False
@@ -171,6 +186,11 @@ class Expander:
 
 
 DYNAMIC_MACROS = frozenset({"__LINE__", "__FILE__", "__COUNTER__"})
+
+
+def _ends_in_defined(tokens: list[Token]) -> bool:
+    last = [token.text for token in tokens[-2:]]
+    return last[-1:] == ["defined"] or last == ["defined", "("]
 
 
 def _without_placeholders(tokens: list[Token]) -> list[Token]:

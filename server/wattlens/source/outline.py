@@ -13,8 +13,10 @@ import tree_sitter
 from tree_sitter import Node
 
 from wattlens.ir.nodes import Span
+from wattlens.source.data_tables import without_data
 from wattlens.source.languages import Language
 from wattlens.source.lexer import IDENTIFIER
+from wattlens.source.limits import DECLARATION_CHARACTERS, LOOP_DEPTH, SYNTAX_DEPTH, is_too_large
 
 LOOP_NODES = frozenset({"for_statement", "while_statement", "do_statement", "for_range_loop"})
 CLASS_NODES = frozenset({"struct_specifier", "class_specifier", "union_specifier"})
@@ -43,6 +45,11 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 Kind = Literal["variable", "function", "typedef", "struct", "enum", "enumerator"]
 
 
+class LimitError(Exception):
+    def __init__(self, code: str, reason: str, offset: int = 0) -> None:
+        self.code, self.reason, self.offset = code, reason, offset
+
+
 @cache
 def _grammar(language: Language) -> tree_sitter.Language:
     grammar = import_module(f"tree_sitter_{'c' if language == 'opencl' else language}")
@@ -56,6 +63,32 @@ def parse(text: str, language: Language) -> Node:
         text = _NEW_POINTERS.sub(lambda match: match[0].replace("*", " "), text)
     # A parser is cheap to make, and threads cannot share one.
     return tree_sitter.Parser(_grammar(language)).parse(text.encode()).root_node
+
+
+def _require_shallow(root: Node, text: str) -> None:
+    """Operators and statements nest without brackets too. Only large nodes can hold a deep one."""
+    if root.descendant_count <= SYNTAX_DEPTH and text.count("for") + text.count("while") <= LOOP_DEPTH:
+        return
+    pending = [(root, 0, 0)]
+    while pending:
+        node, depth, loops = pending.pop()
+        loops += node.type in LOOP_NODES
+        if depth > SYNTAX_DEPTH:
+            raise LimitError(
+                "nesting-limit", f"its syntax is nested more than {SYNTAX_DEPTH:,} deep", node.start_byte
+            )
+        if loops > LOOP_DEPTH:
+            raise LimitError(
+                "nesting-limit", f"loops are nested more than {LOOP_DEPTH} deep", node.start_byte
+            )
+        # A loop has at least four nodes of its own.
+        harmless = min(SYNTAX_DEPTH - depth, 4 * (LOOP_DEPTH - loops))
+        cursor = node.walk()
+        has_child = node.descendant_count > harmless and cursor.goto_first_child()
+        while has_child:
+            if (child := cursor.node) and child.descendant_count >= harmless:
+                pending.append((child, depth + 1, loops))
+            has_child = cursor.goto_next_sibling()
 
 
 @dataclass(eq=False)
@@ -96,8 +129,16 @@ class Outline:
         self.namespace = namespace
         self.unclosed = unclosed
         self.language = language
-        self.root = parse(self.text, language)
-        self.entries = list(self.declared_by(self.root, namespace))
+        if is_too_large(parsed := without_data(self.text)):
+            raise LimitError(
+                "size-limit", f"a declaration has more than {DECLARATION_CHARACTERS:,} characters"
+            )
+        self.root = parse(parsed, language)
+        _require_shallow(self.root, text)
+        try:
+            self.entries = list(self.declared_by(self.root, namespace))
+        except RecursionError:
+            raise LimitError("nesting-limit", "a declaration is nested too deep") from None
         self.has_loops = _LOOP_WORD.search(text) is not None
 
     def source(self, node: Node) -> str:

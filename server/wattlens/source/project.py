@@ -11,12 +11,13 @@ from pathlib import Path
 
 from wattlens.settings import Settings
 from wattlens.source.flags import Flags, compiled_files, flags_for
+from wattlens.source.limits import RefusedSourceError, read_source
 from wattlens.source.stamps import Stamp, stamp
-from wattlens.textfile import read_text
 
 UNIT_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu")
 _MAX_FILES = 500
 _DEFINED_NAME = re.compile(r"\b(\w+)\s*\([^;{}()]*(?:\([^;{}()]*\)[^;{}()]*)*\)[\s\w]{0,80}(?::[^;{}]*)?\{")
+_LONGEST_HEAD = 4000
 _LAUNCHED_NAME = re.compile(r"\b(\w+)\s*(?:<[^;(){}]{0,200}>\s*)?<<<")
 _QUOTED_NAME = re.compile(r'"(\w+)"')
 
@@ -33,7 +34,7 @@ def flags_with(path: Path, settings: Settings) -> Flags:
             if folder != folder.parent
         )
         include_dirs += tuple(
-            str(folder) for folder in customary if folder.is_dir() and str(folder) != "/usr/include"
+            str(folder) for folder in customary if os.path.isdir(folder) and str(folder) != "/usr/include"
         )
     return replace(flags, include_dirs=include_dirs, defines=(*flags.defines, *settings.defines))
 
@@ -64,7 +65,9 @@ def stamps_of(files: list[str]) -> dict[str, Stamp | None]:
 @lru_cache(maxsize=4 * _MAX_FILES)
 def names_defined_in(path: str, version: Stamp | None) -> frozenset[str]:
     """A quick look at the raw text, to spare parsing files that cannot hold a definition."""
-    return frozenset(_DEFINED_NAME.findall(_raw_text(path, version)))
+    before_braces = _raw_text(path, version).split("{")[:-1]
+    heads = (text[-_LONGEST_HEAD:].rpartition(";")[2] + "{" for text in before_braces)
+    return frozenset(name for head in heads for name in _DEFINED_NAME.findall(head))
 
 
 @lru_cache(maxsize=4 * _MAX_FILES)
@@ -77,6 +80,6 @@ def names_launched_in(path: str, version: Stamp | None) -> frozenset[str]:
 
 def _raw_text(path: str, version: Stamp | None) -> str:
     try:
-        return read_text(Path(path)) if version else ""
-    except OSError:
+        return read_source(Path(path)) if version else ""
+    except RefusedSourceError:
         return ""

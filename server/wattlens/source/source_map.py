@@ -60,6 +60,15 @@ class SourceMap:
         """For a range of the original text."""
         return Location(self.path, *self._position(start), *self._position(min(end, len(self.original))))
 
+    def rest_of_line(self, start: int) -> Location:
+        """From an offset in the original text."""
+        end = self.original.find("\n", start)
+        return self.location(start, end if end >= 0 else len(self.original))
+
+    def origin_of(self, start: int, end: int) -> Location:
+        """For a range of the expanded text."""
+        return self.location(*self.original_range(start, end))
+
     def _origin(self, offset: int) -> tuple[int, int | None]:
         piece = max(0, bisect_right(self._starts, offset) - 1)
         start, use_end = self._origins[piece]

@@ -12,8 +12,9 @@ from wattlens.ir.nodes import Function, Span
 from wattlens.source import chunks, lower_function
 from wattlens.source.flags import Flags
 from wattlens.source.languages import Language
+from wattlens.source.limits import RefusedSourceError, require_text
 from wattlens.source.old_style import modernised
-from wattlens.source.outline import Entry, LoopSite, Outline, declared_name, has_word
+from wattlens.source.outline import Entry, LimitError, LoopSite, Outline, declared_name, has_word
 from wattlens.source.preprocessor import Expanded, HeaderCache, Preprocessor
 from wattlens.source.resolver import Index, Resolver, index_of
 
@@ -148,9 +149,8 @@ class Unit:
         if self.flags.problem:
             found.append(Note("compile-flags", self.flags.problem))
         for name, offset in dict(reversed(self.expanded.missing)).items():
-            line_end = (self.expanded.map.original + "\n").index("\n", offset)
             message = f'"{name}" was not found, so verdicts may be less certain; add its folder with -I'
-            found.append(Note("missing-header", message, (self.expanded.map.location(offset, line_end),)))
+            found.append(Note("missing-header", message, (self.expanded.map.rest_of_line(offset),)))
         for outline, start in self.placed:
             if outline.unclosed or (outline.root.has_error and outline.has_loops):
                 message = "a closing brace is missing" if outline.unclosed else "this code does not parse"
@@ -166,10 +166,19 @@ class Reader:
         self._outlines: dict[str, dict[object, Outline]] = {}
 
     def read(self, path: str, text: str, language: Language, flags: Flags) -> Unit:
+        """Raises RefusedSourceError."""
+        require_text(path, text)
         if len(self._headers) > _MAX_CACHED_HEADERS:
             self._headers.clear()
             self._outlines.clear()
         expanded = Preprocessor(language, flags, self._headers).run(path, text)
+        try:
+            return self._unit(expanded, language, flags)
+        except RefusedSourceError as refusal:
+            refusal.stamps.update(expanded.stamps)
+            raise refusal if refusal.path == path else refusal.seen_from(path, None) from None
+
+    def _unit(self, expanded: Expanded, language: Language, flags: Flags) -> Unit:
         headers = []
         for header in dict.fromkeys(expanded.with_headers()):
             if header is not expanded and header.text.strip():
@@ -177,7 +186,10 @@ class Reader:
                     placed = self._parse(header, language, f"included {header.path}")
                     header.parsed = placed, index_of([one.outline for one in placed])
                 headers.append(header.parsed)
-        return Unit(expanded, self._parse(expanded, language, path), headers, flags, language)
+        return Unit(expanded, self._parse(expanded, language, expanded.path), headers, flags, language)
+
+    def forget(self, path: str) -> None:
+        self._outlines.pop(path, None)
 
     def _parse(self, expanded: Expanded, language: Language, key: str) -> list[Placed]:
         known, placed = self._outlines.get(key, {}), []
@@ -185,7 +197,14 @@ class Reader:
         for chunk in chunks.split(expanded.text):
             chunk = modernised(chunk) if language == "c" else chunk
             identity = (chunk.text, chunk.namespace, language)
-            outline = known.get(identity) or Outline(chunk.text, chunk.namespace, chunk.unclosed, language)
+            try:
+                outline = known.get(identity) or Outline(
+                    chunk.text, chunk.namespace, chunk.unclosed, language
+                )
+            except LimitError as error:
+                at = max(0, chunk.start + error.offset)
+                place = expanded.map.origin_of(at, at + 1)
+                raise RefusedSourceError(error.code, expanded.path, error.reason, place) from None
             current[identity] = outline
             placed.append(Placed(outline, chunk.start))
         self._outlines[key] = current

@@ -14,6 +14,7 @@ from wattlens.batch import analyze_all
 from wattlens.errors import InputError
 from wattlens.findings import FileFindings, Kernel, Size
 from wattlens.settings import Settings, project_settings
+from wattlens.source.limits import REFUSALS
 from wattlens.suitability.llvm_compiling import compile_to_llvm, find_clang
 from wattlens.suitability.llvm_features import Counted, module_features
 from wattlens.textfile import read_text
@@ -120,7 +121,7 @@ def _compile_all(found: Gathered, settings: Settings) -> None:
 
 def _compiled(clang: str, advisor: Advisor, file: FileFindings, settings: Settings) -> Iterator[Counted]:
     path = Path(file.path)
-    if any(problem.code == "unreadable" for problem in file.problems):
+    if any(problem.code in REFUSALS for problem in file.problems):
         return
     unit = advisor.unit(path, settings.over(project_settings(path.parent)), read_text(path))
     if not (file.kernels or any("__global__" in part.text for part, _ in unit.files())):

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from wattlens.cli.options import add_source_options, settings_of
+from wattlens.source.limits import REFUSALS
 
 
 def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
 
     found = gather(args.paths, settings_of(args), args.llvm)
     problems = [*problem_lines(Findings("", found.files)), *found.errors]
-    is_unreadable = any(note.code == "unreadable" for file in found.files for note in file.problems)
+    is_unreadable = any(note.code in REFUSALS for file in found.files for note in file.problems)
     if not (found.kernels or found.errors or is_unreadable):
         problems.append("wattlens: there is no __global__ or __kernel function here")
     if args.format == "json":

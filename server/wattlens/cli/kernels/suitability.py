@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from wattlens.cli.options import add_source_options, settings_of
+from wattlens.source.limits import REFUSALS
 
 
 def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         model = shipped_suitability()
         problems.append(f"wattlens: {error}. The shipped suitability model is used instead")
     choices = choices_of(findings, model, settings)
-    is_unreadable = any(note.code == "unreadable" for file in findings.files for note in file.problems)
+    is_unreadable = any(note.code in REFUSALS for file in findings.files for note in file.problems)
     if not (choices or is_unreadable):
         problems.append("wattlens: there is no __global__ or __kernel function here")
     if args.format == "json":

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from wattlens.advisor import Advisor
 from wattlens.errors import InputError
 from wattlens.settings import Settings
+from wattlens.source.limits import RefusedSourceError
 from wattlens.store.records import Place
 from wattlens_trainer.profile.hotspots.binaries import Binaries, SourceLine, Symbol
 from wattlens_trainer.profile.hotspots.binutils import Binutils
@@ -36,7 +37,8 @@ class Program:
         self._user_paths: dict[str, str] = {}
         self._user_path = user_path
         self._frames: dict[Address, list[Frame]] = {}
-        self._file_loops: dict[str, FileLoops] = {}
+        self._file_loops: dict[str, FileLoops | None] = {}
+        """None for a file that is past the limits of the analysis."""
         self._loops: dict[Address, dict[Place, float]] = {}
         self.user_modules: set[str] = set()
         self.files: set[str] = set()
@@ -114,5 +116,8 @@ class Program:
 
     def _loops_of(self, path: str) -> FileLoops | None:
         if path in self.files and path not in self._file_loops:
-            self._file_loops[path] = FileLoops(path, self._advisor, self._settings)
+            try:
+                self._file_loops[path] = FileLoops(path, self._advisor, self._settings)
+            except RefusedSourceError:
+                self._file_loops[path] = None
         return self._file_loops.get(path)
