@@ -21,7 +21,8 @@ def without_data(text: str) -> str:
     """At the same length. `{1, 2, ... 9}` becomes `{[8]=0    }`, which gives the array the same length."""
     if len(text) < _LONG:
         return text
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     code = _LITERAL.sub(lambda literal: "0".ljust(len(literal[0])), text)
     for start in _START.finditer(code):
         stop = _NO_DATA.search(code, start.end())

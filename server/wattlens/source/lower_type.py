@@ -333,7 +333,7 @@ def _struct(entry: Entry, context: Context, arguments: list[Meaning]) -> Type:
             _add_fields(struct, member, inside, fields)
             struct.hidden.update(() if is_public else list(fields)[known:])
     parts = 1 + sum(base.parts for base in struct.bases)
-    for name, type_ in fields.items():
+    for field, type_ in fields.items():
         while isinstance(type_, Array):
             struct.holds_arrays, type_ = True, type_.of
         if isinstance(type_, Struct):
@@ -342,7 +342,7 @@ def _struct(entry: Entry, context: Context, arguments: list[Meaning]) -> Type:
             if parts + type_.parts <= _MAX_PARTS and not _holds(type_, struct):
                 parts += type_.parts
             else:
-                type_ = fields[name] = Unresolved(type_.name)
+                type_ = fields[field] = Unresolved(type_.name)
         struct.custom_copy |= context.cpp and isinstance(type_, Unresolved)
     struct.parts = parts
     struct.custom_copy |= context.cpp and _has_copy_code(struct, inside)
