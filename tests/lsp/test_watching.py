@@ -74,3 +74,15 @@ async def test_the_project_file_and_its_device_file_apply_when_changed(start_edi
         (title,) = await buffer.titles()
         assert f"on {name}" in title.replace("\u200b", "")
         assert "$(" not in title
+
+
+async def test_findings_are_held_back_if_a_header_changed_while_they_were_made(editor):
+    editor.write("lag.h", "#define LAG 0\n")
+    editor.worker.suspend()
+    buffer = editor.open(LAGGED)
+    await editor.catch_up()
+    editor.write("lag.h", "#define LAG (1)\n")
+    await editor.catch_up()
+    editor.worker.resume()
+    assert await buffer.verdicts() == ["dependent"]
+    assert len(buffer.published) == 1

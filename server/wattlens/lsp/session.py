@@ -192,6 +192,12 @@ class Session(LanguageServer):
         if reads != document.reads:
             document.reads = reads
             self.watches.cover(document)
+        is_outdated = watching.rests_on(document, document.changed_meanwhile)
+        if is_outdated or not snapshot.lines:
+            document.changed_meanwhile = set()
+        if is_outdated:
+            self._refresh([document])
+            return
         earlier, document.shown = document.shown, snapshot
         if earlier:
             # They are looked for only in pauses, and would flicker if each edit cleared them.
@@ -199,11 +205,6 @@ class Session(LanguageServer):
         self._publish(document, snapshot, earlier)
         if earlier and earlier.lines and self.can_refresh_lenses:
             self.workspace_code_lens_refresh(None)
-        if snapshot.lines:
-            return
-        changed, document.changed_meanwhile = document.changed_meanwhile, set()
-        if watching.rests_on(document, changed):
-            self._refresh([document])
 
     async def _look_for_doubles(self, document: Document, snapshot: Snapshot) -> None:
         nests = [loop for loop in snapshot.loops if loop.depth == 0]
