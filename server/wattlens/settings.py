@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from wattlens.errors import InputError
+from wattlens.size_names import LARGEST_SIZE
 from wattlens.tomlfile import check_format, read_toml
 
 DEFAULT_DEVICE = "jetson-orin-nano"
@@ -17,6 +19,13 @@ SETTINGS_FORMAT = 1
 _KEYS = ("format", "device", "sizes", "include", "define", "call_rate", "profile", "target")
 _HIGHEST_RATE = 1e9
 _PROFILE_KEYS = ("sources", "build", "run", "threshold", "time_limit")
+_DEFINE = re.compile(r"[^\W\d][\w$]*(?:\([^()]*\))?(?:[=\s].*)?", re.DOTALL)
+
+
+class DeviceOfFile(str):
+    """A choice of device that knows which wattlens.toml made it, for when there is no such device."""
+
+    file: Path
 
 
 @dataclass(frozen=True)
@@ -117,17 +126,25 @@ def _read(path: Path) -> Settings:
         values = table.get(key, [])
         if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
             raise InputError(f"{path}: '{key}' must be a list of strings")
+        if any("\0" in value for value in values):
+            raise InputError(f"{path}: '{key}' must be text without NUL characters")
         return values
 
     device = table.get("device")
-    if device is not None and not isinstance(device, str):
+    if device is not None and (not isinstance(device, str) or "\0" in device):
         raise InputError(f"{path}: 'device' must be a device's id or a device file's path, in quotes")
     if device and device.lower().endswith(".toml"):
-        device = str(path.parent / device)
+        device = str(path.parent / os.path.expanduser(device))
+    if device:
+        device = DeviceOfFile(device)
+        device.file = path
     sizes = table.get("sizes", {})
     if not isinstance(sizes, dict):
         raise InputError(f"{path}: 'sizes' must be a table, such as sizes = {{ n = 1024 }}")
-    includes = tuple(str(path.parent / folder) for folder in strings("include"))
+    includes = tuple(str(path.parent / os.path.expanduser(folder)) for folder in strings("include"))
+    for define in strings("define"):
+        if not _DEFINE.fullmatch(define):
+            raise InputError(f"{path}: 'define' must list NAME or NAME=VALUE, without -D, not {define!r}")
     rate = table.get("call_rate")
     if rate is not None and not is_call_rate(rate):
         raise InputError(f"{path}: 'call_rate' must be a number of calls a second, above 0")
@@ -140,8 +157,8 @@ def _flat_sizes(path: Path, table: Mapping[str, object], prefix: str) -> dict[st
     for name, value in table.items():
         if isinstance(value, dict):
             sizes.update(_flat_sizes(path, value, f"{prefix}{name}."))
-        elif type(value) is int and value >= 0:
+        elif type(value) is int and 0 <= value <= LARGEST_SIZE:
             sizes[prefix + name] = value
         else:
-            raise InputError(f"{path}: 'sizes.{prefix}{name}' must be a whole number, 0 or more")
+            raise InputError(f"{path}: 'sizes.{prefix}{name}' must be a whole number, from 0 to 2^48")
     return sizes

@@ -1,5 +1,6 @@
 """The names by which users can give a size."""
 
+LARGEST_SIZE = 1 << 48
 LAUNCH_SHAPE_NAMES = {f"{shape}.{axis}" for shape in ("blockDim", "gridDim") for axis in "xyz"}
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache, lru_cache
@@ -10,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from wattlens.errors import InputError
-from wattlens.settings import DEFAULT_DEVICE
+from wattlens.settings import DEFAULT_DEVICE, DeviceOfFile
 from wattlens.shipped import MODELS_DIR
 from wattlens.tomlfile import check_format, read_toml
 
@@ -29,6 +31,10 @@ _MAY_BE_ZERO = (
     "idle_w",
     "dram_w",
 )
+_SHARES = ("cpu_div_overlap", "dram_efficiency")
+# Far from any device's, and near enough to 1 that no product of them overflows.
+_LEAST, _MOST = 1e-12, 1e12
+_HIGHEST_MHZ = 100_000
 
 
 @dataclass(frozen=True)
@@ -127,12 +133,13 @@ def shipped_devices() -> list[Device]:
 def load_device(choice: str | None) -> Device:
     """By a shipped device's id, or by a device file's path."""
     choice = choice or DEFAULT_DEVICE
-    path = _DEVICES_DIR / f"{choice}.toml" if choice in shipped_ids() else Path(choice).expanduser()
-    if not path.is_file():
+    path = _DEVICES_DIR / f"{choice}.toml" if choice in shipped_ids() else Path(os.path.expanduser(choice))
+    if not os.path.isfile(path):
+        where = f"{choice.file}: 'device': " if isinstance(choice, DeviceOfFile) else ""
         if path.suffix.lower() == ".toml" or len(path.parts) > 1:
-            raise InputError(f"{choice}: there is no such device file")
+            raise InputError(f"{where}{choice}: there is no such device file")
         raise InputError(
-            f"unknown device '{choice}'; give a device file, or one of {', '.join(shipped_ids())}"
+            f"{where}unknown device '{choice}'; give a device file, or one of {', '.join(shipped_ids())}"
         )
     return _read(path, path.stat().st_mtime_ns)
 
@@ -152,7 +159,7 @@ def _read(path: Path, version: int) -> Device:
     table = read_toml(path)
     check_format(path, table, DEVICE_FORMAT)
     table.pop("format", None)
-    return device_from({"id": path.stem, **table}, str(path))
+    return device_from({**table, "id": table.get("id", "") or path.stem}, str(path))
 
 
 def device_from(table: Mapping[str, Any], where: str) -> Device:
@@ -209,10 +216,11 @@ def _checked(key: str, value: Any, where: str) -> Any:
     if expected is None:
         raise InputError(f"{where}: unknown key '{key}'; docs/devices.md lists the keys")
     if key == "compute_capability":
-        is_valid, wanted = str(value).replace(".", "", 1).isdecimal(), 'a version such as "8.7"'
+        is_valid, wanted = bool(re.fullmatch(r"[12]?[0-9](\.[0-9]*)?", str(value))), 'a version such as "8.7"'
         value = str(value)
     elif key == "sources":
-        is_valid, wanted = isinstance(value, dict), "a table of strings"
+        is_valid = isinstance(value, dict) and all(isinstance(one, str) for one in value.values())
+        wanted = "a table of strings"
     elif key == "calibrated":
         constants = [one.name for one in fields(Device) if one.name not in LABELS]
         is_valid = isinstance(value, list | tuple) and all(one in constants for one in value)
@@ -229,8 +237,12 @@ def _checked(key: str, value: Any, where: str) -> Any:
         )
         is_valid = is_number and (value > 0 or (value == 0 and key in _MAY_BE_ZERO))
         wanted = f"a {'whole ' if expected == 'int' else ''}number above 0"
-        if key == "cpu_div_overlap":
+        if key in _SHARES:
             is_valid, wanted = is_valid and value <= 1, "a share, from 0 to 1"
+        if is_valid and key.endswith("_mhz") and value > _HIGHEST_MHZ:
+            is_valid, wanted = False, "in MHz"
+        elif is_valid and (value > _MOST or (value < _LEAST and key not in _MAY_BE_ZERO)):
+            is_valid, wanted = False, f"a number from {_LEAST:g} to {_MOST:g}"
     if not is_valid:
         raise InputError(f"{where}: '{key}' must be {wanted}, not {value!r}")
     return value

@@ -2,11 +2,11 @@
 
 import re
 
+from wattlens.size_names import LARGEST_SIZE
 from wattlens.source import constant_expression
 from wattlens.source.lexer import IDENTIFIER, TOKEN
 
 SIZE_NAME = r"[^\W\d](?:[\w.\[\]]|->|\(\))*"
-_LARGEST_SIZE = 1 << 48
 
 
 def parse_size(text: str) -> int:
@@ -19,6 +19,6 @@ def parse_size(text: str) -> int:
         value = -1 if any(map(IDENTIFIER.fullmatch, tokens)) else constant_expression.evaluate(tokens)
     except ValueError:
         value = -1
-    if not 0 <= value <= _LARGEST_SIZE:
+    if not 0 <= value <= LARGEST_SIZE:
         raise ValueError(f"'{text}' is not a size; write a whole number or a product, such as 1920*1080")
     return value
