@@ -68,5 +68,8 @@ def test_an_install_analyses_with_the_models(source, request, programs, tmp_path
     sarif = json.loads(run(programs / "wattlens", "analyze", "empty.c", "--format", "sarif", cwd=tmp_path))
     assert "carried-array" in [rule["id"] for rule in sarif["runs"][0]["tool"]["driver"]["rules"]]
 
+    page = run(programs / "wattlens", "analyze", "examples/image_filter.c", "--format", "html", cwd=tmp_path)
+    assert "class DecisionView" in page and "plotly.js v" in page
+
     installed = json.loads(run(programs / "pip", "list", "--format", "json", cwd=tmp_path))
     assert {"torch", "scikit-learn"}.isdisjoint(package["name"] for package in installed)

@@ -7,6 +7,7 @@ import pytest
 from measured import MeasuredProject, N, differing, on_a_gpu
 from profiled import SCALE, Project, counts
 
+from wattlens.advice.tuned_loops import digest_of
 from wattlens.advisor import Advisor
 from wattlens.estimate.device import load_device, shipped_devices
 from wattlens.report.candidates import candidates_of
@@ -61,7 +62,7 @@ def test_arithmetic_counts_only_where_the_kernel_waits_for_it(tmp_path):
     assert parts["compute"] > 10 * parts["memory"] > 0
     stencil = details(EXAMPLES / "heat_solver.c", candidates_line("heat_solver.c"))["figures"]
     assert stencil["bound"] == "Bound by memory bandwidth."
-    assert (stencil["parts"][0]["seconds"], stencil["parts"][0]["text"]) == (0, "hidden")
+    assert (stencil["parts"][0]["seconds"], stencil["parts"][0]["text"]) == (0, "overlapped")
 
 
 def candidates_line(name):
@@ -130,7 +131,7 @@ def test_a_profile_gives_the_share_until_it_is_stale_and_only_its_own_size_is_pr
     points = details(scale)["curve"]["points"]
     assert [point["value"] for point in points if "profiled" in point["basis"]] == [N]
     project.edit("expf", "logf")
-    assert (row(scale)["share"], row(scale)["text"]["share"]) == (None, "stale profile")
+    assert (row(scale)["share"], row(scale)["text"]["profile"]) == (None, "stale profile")
 
 
 def test_a_measurement_is_not_split_nor_spread_to_other_sizes_and_devices(scale):
@@ -161,3 +162,19 @@ def test_candidates_of_one_macro_are_told_apart(tmp_path):
     found = [DETAILER.of_loop(path, Settings(), (one["line"], one["column"]), one["nth"], {}) for one in rows]
     assert [one["curve"]["size"] for one in found] == ["n", "m"]
     assert len({one["id"] for one in rows}) == 2
+
+
+def test_a_tuned_loop_is_set_against_its_variant(tmp_path):
+    original = "for (int i = 0; i < n; i++) y[i] = expf(y[i]);"
+    path = Project(tmp_path).write(f"""\
+        void f(int n, float *y) {{
+            // wattlens: tuned {digest_of(original)} speedup=3.00 energy_gain=2.00 on Orin Nano at n=1024
+            if (n > 0) {{ puts("variant"); }}
+            else {{ {original} }}
+        }}""")
+    (loop,) = ADVISOR.analyze(path, Settings()).loops
+    found = details(path, 4)
+    assert row(path)["gain"] == found["figures"]["gain"] == plain(loop.tuned.gpu_energy_gain)
+    assert (row(path)["tags"], found["curve"]["breakEven"]) == (["tuned"], None)
+    last = found["curve"]["points"][-1]
+    assert last["gain"]["value"] == plain(analysed(path, n=last["value"]).energy_gain.value / 2)

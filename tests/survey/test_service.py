@@ -105,3 +105,12 @@ def test_a_file_that_takes_too_long_ends_the_process(tmp_path):
     done = subprocess.run(command, input=json.dumps(request), capture_output=True, text=True)
     assert done.returncode == -signal.SIGPROF
     assert json.loads(done.stdout)["files"][0]["label"] == "a.c"
+
+
+def test_a_missing_header_is_named_where_it_may_hide_a_candidate(tmp_path):
+    hidden = '#include "lib.h"\n' + SCALE.replace("expf", "LIB_EXP")
+    write(tmp_path, {"a.c": hidden, "b.c": '#include "lib.h"\n' + SCALE, "lib/lib.h": "#define LIB_EXP expf"})
+    files = scan(tmp_path)
+    assert ("lib.h" in files["a.c"]["missingHeader"], files["b.c"]["missingHeader"]) == (True, None)
+    found = scan(tmp_path, settings={"includePaths": ["lib"]})["a.c"]
+    assert (len(found["candidates"]), found["missingHeader"]) == (1, None)

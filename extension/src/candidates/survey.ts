@@ -56,7 +56,7 @@ export class WorkspaceSurvey implements vscode.Disposable {
     return {
       ...this.progress,
       loops: files.reduce((sum, file) => sum + file.loops, 0),
-      files: files.filter(({ candidates, problem }) => candidates.length > 0 || problem),
+      files: files.filter((file) => file.candidates.length > 0 || (file.problem ?? file.missingHeader)),
     };
   }
 

@@ -3,8 +3,14 @@
 import path from "node:path";
 import * as vscode from "vscode";
 
-import type { Candidate, Survey, SurveyedFile } from "../../../server/wattlens/report/html/page/data";
-import { counted, placeOf, ranked, statusOf } from "../../../server/wattlens/report/html/page/ranking.js";
+import type { Candidate, Survey } from "../../../server/wattlens/report/html/page/data";
+import {
+  placeOf,
+  ranked,
+  statusOf,
+  type Trouble,
+  troubles,
+} from "../../../server/wattlens/report/html/page/ranking.js";
 import { plainText } from "../plainText";
 import { localFolders } from "./requests";
 import type { WorkspaceSurvey } from "./survey";
@@ -59,7 +65,10 @@ export class CandidateTree implements vscode.TreeDataProvider<Item>, vscode.Disp
     this.showProgress(survey.state === "reading");
     // A refresh closes the tooltip that the user is reading.
     if (this.shownFiles === (this.shownFiles = JSON.stringify(survey.files))) return;
-    this.items = [...ranked(survey).map(candidateItem), ...problemItems(survey.files)];
+    this.items = [
+      ...ranked(survey).map(candidateItem),
+      ...troubles(survey, "wattlens.includePaths").map(troubleItem),
+    ];
     this.changed.fire(undefined);
   }
 
@@ -94,18 +103,11 @@ function candidateItem(candidate: Candidate, index: number): Item {
   });
 }
 
-function problemItems(files: SurveyedFile[]): Item[] {
-  const children = files.flatMap(({ path, label, problem }) => {
+function troubleItem({ key, title, files }: Trouble): Item {
+  const children = files.map(({ path, label, text }) => {
     const command = { command: "vscode.open", title: "Open the file", arguments: [vscode.Uri.file(path)] };
-    return problem
-      ? [new Item(label, { id: path, description: problem, tooltip: `${label}: ${problem}`, command })]
-      : [];
+    return new Item(label, { description: text, tooltip: `${label}: ${text}`, command });
   });
-  const group = new Item(`${counted(children.length, "file")} could not be analysed`, {
-    id: "problems",
-    iconPath: new vscode.ThemeIcon("warning"),
-    collapsibleState: vscode.TreeItemCollapsibleState.Collapsed,
-    children,
-  });
-  return children.length ? [group] : [];
+  const collapsibleState = vscode.TreeItemCollapsibleState.Collapsed;
+  return new Item(title, { id: key, iconPath: new vscode.ThemeIcon("warning"), collapsibleState, children });
 }

@@ -17,6 +17,7 @@ from wattlens.report.device_label import DeviceLabel
 from wattlens.report.json_report import plain
 from wattlens.report.quantities import JOULES, SECONDS
 from wattlens.report.tuned_gain import against_what_runs
+from wattlens.source.limits import REFUSALS
 
 if TYPE_CHECKING:
     from wattlens.survey.what_if import Outlook, Priced
@@ -32,18 +33,7 @@ _ORIGINS = {
     "assumed": "assumed",
     "measurement": "as measured",
 }
-# After these, a file's loops are unknown. Other problems leave most of them as they are.
-_NOT_ANALYSED = frozenset(
-    {
-        "unreadable",
-        "internal-error",
-        "binary-file",
-        "size-limit",
-        "nesting-limit",
-        "macro-limit",
-        "include-limit",
-    }
-)
+_NOT_ANALYSED = REFUSALS | {"internal-error"}
 
 
 def file_json(file: FileFindings, device: Device, label: str) -> Json:
@@ -65,17 +55,21 @@ def file_json(file: FileFindings, device: Device, label: str) -> Json:
             }
         )
     problem = next((note.message for note in file.problems if note.code in _NOT_ANALYSED), None)
+    missing = next((note.message for note in file.problems if note.code == "missing-header"), None)
+    has_doubts = any(loop.verdict == "unknown" for loop in file.loops)
     return {
         "path": file.path,
         "label": label,
         "loops": len(file.loops),
         "candidates": candidates,
         "problem": problem,
+        "missingHeader": missing if has_doubts else None,
     }
 
 
 def _candidate(loop: Loop, estimate: Estimate, device: Device) -> Json:
     profile = loop.profile if loop.profile and not loop.profile.stale else None
+    share = (profile.whole_program or profile).share if profile else None
     is_wrong, effort = loop.outputs_differ, loop.effort
     return {
         "function": loop.function,
@@ -83,7 +77,7 @@ def _candidate(loop: Loop, estimate: Estimate, device: Device) -> Json:
         "order": list(map(float, rank(estimate, loop))),
         "gain": None if is_wrong else plain(estimate.energy_gain),
         "effort": plain({"lines": effort.lines, "ratio": effort.halstead_ratio}) if effort else None,
-        "share": plain((profile.whole_program or profile).share) if profile else None,
+        "share": plain(share),
         "evidence": estimate.evidence,
         "isCold": bool(profile and profile.cold),
         "tags": ["ported"] * bool(loop.port) + ["tuned"] * bool(loop.tuned),
@@ -92,7 +86,8 @@ def _candidate(loop: Loop, estimate: Estimate, device: Device) -> Json:
             "saves": "" if is_wrong else _saved(estimate),
             "effort": phrases.lines_to_write(effort) if effort else "",
             "evidence": _evidence(estimate),
-            "share": "".join(summary.share(loop)),
+            "share": f"{profile_phrases.percent(share)} of the run" if share is not None else "",
+            "profile": "".join(summary.share(loop)),
             "summary": _summary(loop, estimate, DeviceLabel.of(device)),
         },
     }
@@ -166,7 +161,7 @@ def _figures(priced: Priced) -> Json:
                 "seconds": plain(seconds),
                 "text": about + SECONDS.text(seconds)
                 if seconds
-                else "hidden"
+                else "overlapped"
                 if kind == "compute"
                 else "0 s",
                 "share": profile_phrases.percent(seconds / gpu_s),

@@ -41,15 +41,16 @@ def _report(findings: Findings, settings: Settings, progress: Callable[[int, int
         results = pool.map(_details_of, jobs) if pool else map(_details_of, jobs)
         for done, (file, found) in enumerate(zip(wanted, results, strict=True), 1):
             ids = [one["id"] for one in file["candidates"]]
-            if len(found) != len(ids):
-                found = [{"error": "The file changed while the report was written."}] * len(ids)
+            if isinstance(found, str) or len(found) != len(ids):
+                cause = found if isinstance(found, str) else "The file changed while the report was written."
+                found = [{"error": cause}] * len(ids)
             answers.update(zip(ids, found, strict=True))
             progress(done, len(jobs))
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
     survey = {
-        "files": [file for file in files if file["candidates"] or file["problem"]],
+        "files": [file for file in files if file["candidates"] or file["problem"] or file["missingHeader"]],
         "loops": sum(file["loops"] for file in files),
         "state": "done",
         "done": len(files),
@@ -58,5 +59,9 @@ def _report(findings: Findings, settings: Settings, progress: Callable[[int, int
     return {"survey": survey, "answers": answers}
 
 
-def _details_of(job: tuple[Path, Settings]) -> list[Json]:
-    return [{"details": details} for details in _detailer().of_file(*job)]
+def _details_of(job: tuple[Path, Settings]) -> list[Json] | str:
+    try:
+        return [{"details": details} for details in _detailer().of_file(*job)]
+    except Exception as error:
+        # One file's fault must not cost the report on the others.
+        return f"wattlens failed on these details ({type(error).__name__}: {error}); please report it."

@@ -62,7 +62,7 @@ export class Chart {
         dragmode: false,
         ...layout,
       },
-      { displayModeBar: false, showTips: false, showAxisDragHandles: false, doubleClick: "reset" },
+      { displayModeBar: false, showTips: false, showAxisDragHandles: false, doubleClick: false },
     );
     if (!this.#isHooked) this.onFirstDrawn(drawn);
     this.#isHooked = true;
@@ -102,7 +102,7 @@ function resolved(name) {
 export function logAxis(colour, values, title, text) {
   const powers = values.map(Math.log10);
   const [least, most] = [powers.reduce((a, b) => Math.min(a, b)), powers.reduce((a, b) => Math.max(a, b))];
-  const margin = Math.max(0.08, 0.06 * (most - least));
+  const margin = Math.max(0.04, 0.06 * (most - least));
   const range = [least - margin, most + margin];
   const ticks = roundValues(least - margin, most + margin);
   return {
@@ -121,7 +121,7 @@ export function logAxis(colour, values, title, text) {
  */
 export function plainAxis(colour, title) {
   return {
-    title: { text: title, standoff: 6, font: { size: 11, color: colour("quiet") } },
+    title: { text: title, standoff: title ? 6 : 0, font: { size: title ? 11 : 1, color: colour("quiet") } },
     gridcolor: colour("grid"),
     linecolor: colour("quiet"),
     showline: true,

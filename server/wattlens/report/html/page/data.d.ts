@@ -28,7 +28,7 @@ export interface Candidate {
   evidence: Evidence;
   isCold: boolean;
   tags: ("ported" | "tuned")[];
-  text: Record<"gain" | "saves" | "effort" | "evidence" | "share" | "summary", string>;
+  text: Record<"gain" | "saves" | "effort" | "evidence" | "share" | "profile" | "summary", string>;
 }
 
 export interface SurveyedFile {
@@ -38,10 +38,12 @@ export interface SurveyedFile {
   candidates: Candidate[];
   /** Why it was not analysed. */
   problem: string | null;
+  /** One that may be why some of its loops are not understood. */
+  missingHeader?: string | null;
 }
 
 export interface Survey {
-  /** Those with a candidate or a problem. */
+  /** Those with a candidate, a problem or a missing header. */
   files: SurveyedFile[];
   loops: number;
   state: "reading" | "done" | "cancelled" | "failed";

@@ -5,7 +5,7 @@ import { gainAgainstSize, timeSplit } from "./detailPlots.js";
 import { button, element, withAttributes } from "./dom.js";
 import { placeOf } from "./ranking.js";
 import { SizeFields } from "./sizes.js";
-import { deviceRows, evidenceOf, timeRows } from "./tables.js";
+import { deviceRows, timeRows, usualEvidence } from "./tables.js";
 
 /** @import { Candidate, Curve, Details, Edits, Figures, Range } from "./data" */
 /** @import { Host } from "./host" */
@@ -25,6 +25,8 @@ export class DetailsPane {
   #edits = {};
   /** @type {Figures["sizes"]} */
   #sizesShown = [];
+  /** @type {HTMLButtonElement | undefined} */
+  #keep;
   #asked = 0;
   #host;
   #onGain;
@@ -91,8 +93,8 @@ export class DetailsPane {
     this.#candidate = candidate;
     this.element.hidden = !entry;
     if (!entry || !candidate) return;
-    this.#title.textContent = `${entry.rank}. ${candidate.function}`;
-    this.#place.textContent = [placeOf(candidate), candidate.text.share].filter(Boolean).join(" · ");
+    say(this.#title, `${entry.rank}. ${candidate.function}`);
+    say(this.#place, [placeOf(candidate), candidate.text.profile].filter(Boolean).join(" · "));
     if (candidate.id !== before?.id) {
       this.#edits = {};
       this.#sizes.clear();
@@ -115,8 +117,9 @@ export class DetailsPane {
     const keep = button("Keep in Settings", () => {
       const edited = this.#sizesShown.filter(({ name }) => Object.hasOwn(this.#edits, name));
       editor.keepSizes(Object.fromEntries(edited.map(({ name, value }) => [name, value])));
-      this.#edits = {};
+      reset.click();
     });
+    this.#keep = keep;
     keep.title = "Adds them to wattlens.sizes, which holds for every size of that name";
     return [keep, reset];
   }
@@ -139,6 +142,7 @@ export class DetailsPane {
     this.#error.hidden = details !== null;
     this.#error.textContent = "error" in answer ? answer.error : details ? "" : candidate.text.summary;
     this.#buttons.hidden = !isEdited;
+    if (this.#keep) this.#keep.hidden = !details;
     // After a mistyped size the fields must stay, with the last figures.
     this.#body.hidden = !details && !isEdited;
     if (!details) return;
@@ -153,8 +157,8 @@ export class DetailsPane {
    * @param {Figures} figures
    */
   #fill({ curve, devices, assumptions, source, figures: priced }, figures) {
-    this.#headline.textContent = figures.headline;
-    this.#basis.textContent = figures.gain ? figures.basis : "";
+    say(this.#headline, figures.headline);
+    say(this.#basis, figures.gain ? figures.basis : "");
     this.#sizesShown = figures.sizes;
     this.#sizes.show(figures.sizes, curve, this.#edits);
     const isOpen = figures.sizes.some((size) => size.isOpen);
@@ -174,14 +178,23 @@ export class DetailsPane {
 
     // Offline, only the curve's figures were worked out at other sizes.
     const sizes = figures === priced ? "these sizes" : "the report's own sizes, not the chosen one";
-    const [evidence, ...others] = evidenceOf(devices);
-    const basis = evidence && !others.length ? ` All ${evidence}.` : "";
+    const evidence = usualEvidence(devices);
+    const basis = evidence ? ` All ${evidence}, unless noted.` : "";
     this.#deviceTable.replaceChildren(...deviceRows(devices));
     this.#deviceNote.textContent = `The same loop at ${sizes}, least energy first.${basis} The tick is at 1×.`;
     const lead = figures === priced ? [] : ["These are for the report's own sizes."];
     this.#assumptions.replaceChildren(...[...lead, ...assumptions].map((line) => element("li", "", line)));
     this.#source.textContent = source;
   }
+}
+
+/**
+ * A screen reader would read even the same text out again.
+ * @param {HTMLElement} target
+ * @param {string} text
+ */
+function say(target, text) {
+  if (target.textContent !== text) target.textContent = text;
 }
 
 /**
@@ -197,7 +210,7 @@ function chosenFigures({ figures, curve }, edits) {
 /** @param {Curve} curve */
 function curveNote({ size, breakEven, isModelOnly }) {
   const pays = breakEven && (breakEven.value > 1 ? breakEven.text : `pays even at ${size}=1`);
-  const turn = pays ? `It ${pays}.` : "No break-even is known.";
+  const turn = pays ? `${isModelOnly ? "By the model, it" : "It"} ${pays}.` : "No break-even is known.";
   const dot = isModelOnly
     ? "The curve is modelled; only the dot was measured."
     : "The dot is the present size.";

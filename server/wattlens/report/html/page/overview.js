@@ -30,7 +30,9 @@ const MARKS = {
 };
 const UNPROFILED_PX = 9;
 const WHOLE_RUN_PX = 32;
+const EDITED_PX = 12;
 const LEAST_PX = 6;
+const MOST_RANKS = 3;
 const FEW = 15;
 const CROWD = 40;
 /** @type {Partial<Record<string, [along: "effort" | "gain", step: number]>>} */
@@ -52,6 +54,8 @@ export class Overview {
   #selected;
   /** @type {Range | undefined} */
   #edited;
+  /** @type {{ x?: number[], y?: number[] }} */
+  #zoom = {};
   #chart;
   #tip = element("div", "tip");
   #legend = element("p", "legend");
@@ -77,6 +81,15 @@ export class Overview {
       drawn.on("plotly_hover", (event) => {
         this.#showTip(event);
       });
+      // The zoom is kept here, so that the ticks are chosen again and it outlasts new findings.
+      drawn.on("plotly_relayout", (change) => {
+        const x = valuesAt(change["xaxis.range[0]"], change["xaxis.range[1]"]);
+        const y = valuesAt(change["yaxis.range[0]"], change["yaxis.range[1]"]);
+        if (x ?? y) this.#zoomTo({ x: x ?? this.#zoom.x, y: y ?? this.#zoom.y });
+      });
+      drawn.on("plotly_doubleclick", () => {
+        this.#zoomTo({});
+      });
       drawn.on("plotly_unhover", () => (this.#tip.hidden = true));
     };
   }
@@ -87,6 +100,7 @@ export class Overview {
    * @param {EffortKind} effort
    */
   show(entries, effort) {
+    if (effort !== this.#effort) this.#zoom = {};
     this.#effort = effort;
     this.#dots = entries.flatMap((entry) => {
       const { gain: range, effort: efforts, isCold } = entry.candidate;
@@ -110,7 +124,15 @@ export class Overview {
 
   redraw() {
     this.#legend.replaceChildren(...legendOf(this.#dots, this.#edited !== undefined));
+    if (this.#zoom.x ?? this.#zoom.y)
+      this.#legend.append(element("b", "", "Zoomed: double-click to see all"));
     if (this.#dots.length) this.#chart.draw((colour) => this.#figure(colour));
+  }
+
+  /** @param {{ x?: number[], y?: number[] }} zoom */
+  #zoomTo(zoom) {
+    this.#zoom = zoom;
+    this.redraw();
   }
 
   get #current() {
@@ -154,7 +176,7 @@ export class Overview {
       hoverinfo: "skip",
       marker: {
         symbol,
-        size: some.map(({ candidate }) => 1.3 * diameter(candidate) + (name === "edited" ? 0 : 8)),
+        size: some.map(({ candidate }) => (name === "edited" ? EDITED_PX : 1.3 * diameter(candidate) + 8)),
         color: colour(name),
         opacity: 1,
         line: { width: name === "edited" ? 0 : 2 },
@@ -164,7 +186,7 @@ export class Overview {
     const cold = rest.filter(({ isCold }) => isCold);
     return {
       traces: [
-        whiskers(rest, colour("dot", isCrowded ? 0.14 : 0.5)),
+        whiskers(rest, colour("dot", isCrowded ? 0.14 : 0.65)),
         whiskers(front, colour("front", 0.7)),
         {
           ...at(front),
@@ -183,22 +205,21 @@ export class Overview {
       layout: {
         height: Math.min(440, Math.max(260, 0.6 * this.#chart.element.clientWidth)),
         margin: { t: 8, r: 12, b: 40, l: 48 },
-        xaxis: logAxis(colour, efforts, title, text),
-        yaxis: logAxis(colour, [1, ...gains], "Energy gain: CPU over GPU", times),
+        // With room on the left for the ranks.
+        xaxis: logAxis(colour, this.#zoom.x ?? [0.9 * Math.min(...efforts), ...efforts], title, text),
+        yaxis: logAxis(colour, this.#zoom.y ?? [1, ...gains], "Energy gain: CPU over GPU", times),
         shapes: [noGainLine(colour)],
-        annotations: labelled([...front, ...(dots.length > FEW ? [] : rest)]).map((dot) => ({
+        annotations: labelled([...front, ...(dots.length > FEW ? [] : rest)]).map(({ dot, ranks }) => ({
           x: Math.log10(dot.effort),
           y: Math.log10(dot.gain),
-          text: String(dot.rank),
+          text: ranks.slice(0, MOST_RANKS).join(", ") + (ranks.length > MOST_RANKS ? "…" : ""),
           showarrow: false,
           xanchor: "right",
-          xshift: -0.4 * diameter(dot.candidate) - 4,
+          xshift: -0.5 * diameter(dot.candidate) - 6,
           yshift: 0.4 * diameter(dot.candidate) + 6,
         })),
         hovermode: "closest",
         dragmode: "zoom",
-        // A zoom lasts until the axes have something else to hold.
-        uirevision: `${this.#effort} ${dots.length}`,
       },
     };
   }
@@ -209,6 +230,7 @@ export class Overview {
    */
   #pressed(key, actions) {
     const [current, arrow] = [this.#current, ARROWS[key]];
+    if (key === "Escape") this.#zoomTo({});
     if (key === "Enter" && current) actions.enter(current.candidate);
     if (!arrow) return key === "Enter";
     const [along, step] = arrow;
@@ -242,6 +264,11 @@ export class Overview {
   }
 }
 
+/** @param {...unknown} powers Of ten, as Plotly gives the ends of a logarithmic axis. */
+function valuesAt(...powers) {
+  return powers.every((power) => typeof power === "number") ? powers.map((power) => 10 ** power) : undefined;
+}
+
 /** @param {Dot[]} dots */
 function at(dots) {
   return { x: dots.map(({ effort }) => effort), y: dots.map(({ gain }) => gain) };
@@ -272,19 +299,20 @@ function diameter({ share }) {
 }
 
 /**
- * Of those that lie on each other, the first speaks for all.
+ * Those that lie on each other share a label.
  * @param {Dot[]} dots
  */
 function labelled(dots) {
   /** @type {(a: number, b: number, factor: number) => boolean} */
   const within = (a, b, factor) => Math.max(a / b, b / a) < factor;
-  /** @type {Dot[]} */
+  /** @type {{ dot: Dot, ranks: number[] }[]} */
   const kept = [];
   for (const dot of dots) {
-    const isCovered = kept.some(
-      (one) => within(one.effort, dot.effort, 1.06) && within(one.gain, dot.gain, 1.3),
+    const near = kept.find(
+      (one) => within(one.dot.effort, dot.effort, 1.04) && within(one.dot.gain, dot.gain, 1.25),
     );
-    if (!isCovered) kept.push(dot);
+    if (near) near.ranks.push(dot.rank);
+    else kept.push({ dot, ranks: [dot.rank] });
   }
   return kept;
 }
@@ -305,12 +333,14 @@ function legendOf(dots, isEdited) {
     ...Object.entries(MARKS)
       .filter(([evidence]) => candidates.some((one) => one.evidence === evidence))
       .map(([evidence, [, glyph]]) => key("dot", glyph, evidence)),
-    ...(dots.some(({ isCold }) => isCold) ? [key("quiet", "■", "cold")] : []),
+    ...(dots.some(({ isCold }) => isCold) ? [element("span", "", "grey: cold")] : []),
     ...(isEdited ? [key("edited", "✖", "at your sizes")] : []),
     element(
       "span",
       "",
-      profiled ? `Area: share of the run${faint}` : "Profile the program to size points by share of the run",
+      profiled
+        ? `Area: share of the run${faint}`
+        : "Numbers are ranks. A profile sizes points by share of the run.",
     ),
   ];
 }

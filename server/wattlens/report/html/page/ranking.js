@@ -2,6 +2,8 @@
 
 /** @import { Candidate, Survey } from "./data" */
 
+/** @typedef {{ key: string, title: string, files: { path: string, label: string, text: string }[] }} Trouble */
+
 /** @param {Survey} survey */
 export function ranked(survey) {
   return survey.files
@@ -52,6 +54,25 @@ export function statusOf({ files, loops, state, done, total, error }) {
   if (state === "reading") return total ? `Reading: ${progress}…` : "Looking for source files…";
   if (state === "cancelled") return `Stopped after ${progress}: this may be incomplete or out of date.`;
   if (!total) return "No C, C++, CUDA or OpenCL file was found.";
-  const among = `among ${counted(loops, "loop")} in ${counted(total, "file")}`;
-  return `${found ? counted(found, "candidate") : "No candidate"} ${among}.`;
+  // Short enough for one line above the tree, whose rows would otherwise jump at each save.
+  const lead = found ? counted(found, "candidate") : `No candidate among ${counted(loops, "loop")}`;
+  return `${lead} in ${counted(total, "file")}.`;
+}
+
+/**
+ * The files in which candidates may have been missed, in groups that are not empty.
+ * @param {Survey} survey
+ * @param {string} includeOption How the user names a folder of headers.
+ */
+export function troubles({ files }, includeOption) {
+  const sorted = files.toSorted((a, b) => (a.label < b.label ? -1 : 1));
+  /** @type {(key: "problem" | "missingHeader", title: (count: string) => string) => Trouble} */
+  const group = (key, title) => {
+    const found = sorted.flatMap(({ path, label, [key]: text }) => (text ? [{ path, label, text }] : []));
+    return { key, title: title(counted(found.length, "file")), files: found };
+  };
+  return [
+    group("problem", (count) => `${count} could not be analysed`),
+    group("missingHeader", (count) => `Headers are missing in ${count}: see ${includeOption}`),
+  ].filter((one) => one.files.length > 0);
 }

@@ -33,14 +33,13 @@ export function deviceRows(devices) {
   const powers = devices.flatMap(({ gain }) => (gain ? [gain.low, gain.high] : [])).map(Math.log10);
   const [least, most] = [Math.min(0, ...powers), Math.max(0, ...powers)];
   const percent = (/** @type {number} */ value) => (100 * (Math.log10(value) - least)) / (most - least || 1);
-  // Said once in the caption, unless they differ.
-  const showsEvidence = evidenceOf(devices).length > 1;
+  const usual = usualEvidence(devices);
   const headings = ["Device", "GPU, a call", "Gain over its own CPU"].map((text) => element("th", "", text));
   headings.at(-1)?.setAttribute("colspan", "2");
   return [
     element("tr", "heading", ...headings),
     ...devices.map(({ name, mode, isChosen, gain, text }) => {
-      const note = showsEvidence && text.evidence ? [element("small", "", text.evidence)] : [];
+      const note = text.evidence && text.evidence !== usual ? [element("small", "", text.evidence)] : [];
       const cells = [text.energy, text.gain, gain ? rangeBar(gain, percent) : ""];
       const row = tableRow(isChosen ? "chosen" : "", [name, ...note], ...cells);
       return withAttributes(row, { title: `Power mode ${mode}`, "aria-current": String(isChosen) });
@@ -48,9 +47,12 @@ export function deviceRows(devices) {
   ];
 }
 
-/** @param {DeviceRow[]} devices */
-export function evidenceOf(devices) {
-  return [...new Set(devices.map(({ text }) => text.evidence).filter(Boolean))];
+/**
+ * The caption says it once, for all the rows that have no note.
+ * @param {DeviceRow[]} devices
+ */
+export function usualEvidence(devices) {
+  return devices.find(({ isChosen, gain }) => gain && !isChosen)?.text.evidence;
 }
 
 /**

@@ -4,16 +4,16 @@ import { DetailsPane } from "./details.js";
 import { element, withAttributes } from "./dom.js";
 import { CandidateList } from "./list.js";
 import { EFFORTS, Overview } from "./overview.js";
-import { counted, placeOf, ranked, statusOf } from "./ranking.js";
+import { placeOf, ranked, statusOf, troubles } from "./ranking.js";
 
 /** @import { Survey } from "./data" */
 /** @import { Host } from "./host" */
+/** @import { Trouble } from "./ranking.js" */
 /** @import { Actions, Entry } from "./list.js" */
 
 const NO_CANDIDATE =
   "A candidate is a loop that can run in parallel, and would save energy on the GPU. Each loop's lens, and " +
   "“wattlens analyze --all”, say why it is none. Real sizes, or missing headers' folders, may change that.";
-const MOST_PROBLEMS = 200;
 
 export class DecisionView {
   /** @type {Entry[]} */
@@ -32,7 +32,9 @@ export class DecisionView {
   #details;
   #status = element("p", "quiet");
   #empty = element("p", "empty");
-  #problems = element("details", "problems");
+  #problems = element("div", "problems");
+  #shownTroubles = "";
+  #includeOption;
   #filter = withAttributes(element("input", ""), {
     type: "search",
     placeholder: "Filter by function or path",
@@ -64,11 +66,14 @@ export class DecisionView {
         else this.#details.element.querySelector("pre")?.focus();
       },
     };
+    this.#includeOption = host.editor ? "wattlens.includePaths" : "-I";
     this.#overview = new Overview(host.plotter, actions);
     this.#list = new CandidateList(actions);
     this.#details = new DetailsPane(host, (gain) => {
       this.#overview.select(this.#selected, gain);
     });
+    // While files are read the first changes, and must not take the user's edits with it.
+    this.#details.element.addEventListener("focusin", () => (this.#chosen = this.#selected));
     for (const control of [this.#filter, this.#effort]) {
       control.addEventListener("input", () => {
         this.#draw(false);
@@ -89,12 +94,7 @@ export class DecisionView {
     this.#status.textContent = statusOf(survey) + where;
     this.#controls.hidden = this.#all.length === 0;
     this.#empty.textContent = survey.state === "done" && survey.total ? NO_CANDIDATE : "";
-    const problems = survey.files.flatMap(({ label, problem }) => (problem ? [`${label}: ${problem}`] : []));
-    this.#problems.hidden = problems.length === 0;
-    this.#problems.replaceChildren(
-      element("summary", "", `${counted(problems.length, "file")} could not be analysed`),
-      element("ul", "", ...problems.slice(0, MOST_PROBLEMS).map((line) => element("li", "", line))),
-    );
+    this.#showTroubles(troubles(survey, this.#includeOption));
     this.#draw(survey.state === "done");
   }
 
@@ -107,6 +107,18 @@ export class DecisionView {
       this.#filter.value = "";
       this.#draw(false);
     }
+  }
+
+  /** @param {Trouble[]} groups */
+  #showTroubles(groups) {
+    // Drawing them again would fold them.
+    if (this.#shownTroubles === (this.#shownTroubles = JSON.stringify(groups))) return;
+    this.#problems.replaceChildren(
+      ...groups.map(({ title, files }) => {
+        const lines = files.map(({ label, text }) => element("li", "", `${label}: ${text}`));
+        return element("details", "", element("summary", "", title), element("ul", "", ...lines));
+      }),
+    );
   }
 
   /** @param {boolean} mayBeStale */
