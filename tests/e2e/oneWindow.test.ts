@@ -1,10 +1,11 @@
 // The scenarios share a window, since starting one takes longer than most of them.
-// WATTLENS_SCENARIO names one to run by itself.
+// WATTLENS_SCENARIO names those to run, with commas between them.
 
 import path from "node:path";
 import { test } from "node:test";
 
 import { withoutSshd } from "./board";
+import { decisions } from "./scenarios/decisions";
 import { diagnostics } from "./scenarios/diagnostics";
 import { existingInstall } from "./scenarios/existingInstall";
 import { kernels } from "./scenarios/kernels";
@@ -17,7 +18,7 @@ import { untrusted } from "./scenarios/untrusted";
 import { ROOT, skip, Workbench } from "./workbench";
 
 // The window starts in Restricted Mode, which `untrusted` ends.
-const READING = { existingInstall, diagnostics, kernels, untrusted, porting };
+const READING = { decisions, existingInstall, diagnostics, kernels, untrusted, porting };
 // The last closes the window.
 const RUNNING = { measuring, tuning, training, profiling };
 
@@ -31,7 +32,7 @@ test("one window", { skip }, async (t) => {
   });
   await vscode.command("View: Toggle Primary Side Bar Visibility");
   for (const [name, scenario] of Object.entries({ ...READING, ...RUNNING })) {
-    if ((process.env.WATTLENS_SCENARIO ?? name) !== name) continue;
+    if (!(process.env.WATTLENS_SCENARIO ?? name).split(",").includes(name)) continue;
     const skip =
       (name in RUNNING && process.platform !== "linux" && "it is for Linux") ||
       (scenario === measuring && withoutSshd);

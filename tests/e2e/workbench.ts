@@ -11,12 +11,12 @@ import { createInterface } from "node:readline";
 import type { TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { chromium, errors, type FrameLocator, type Locator, type Page } from "playwright-core";
+import { type Browser, chromium, errors, type FrameLocator, type Locator, type Page } from "playwright-core";
 
 export const ROOT = path.resolve(import.meta.dirname, "../..");
 
 // A busy machine needs more.
-const PATIENCE_MS = 1000 * Number(process.env.WATTLENS_PATIENCE_S ?? 60);
+export const PATIENCE_MS = 1000 * Number(process.env.WATTLENS_PATIENCE_S ?? 60);
 const ATTEMPT_MS = PATIENCE_MS / 12;
 const CODE_SERVER = findProgram(["code-server"], path.join(ROOT, ".tools/code-server/bin"));
 const CHROMIUM = findProgram(["chromium", "chromium-browser", "google-chrome"]);
@@ -46,6 +46,7 @@ const CLEAN_WINDOW = {
 
 /** Why these tests are skipped, or false. In CI they never are, and a missing tool fails them. */
 export const skip = process.env.CI !== "true" && missingTool();
+export const withoutBrowser = process.env.CI !== "true" && !CHROMIUM && "chromium is not on PATH";
 
 function missingTool(): string | false {
   if (!CODE_SERVER) return "code-server is missing: run `make code-server`";
@@ -55,6 +56,11 @@ function missingTool(): string | false {
 export function findProgram(names: string[], ...firstFolders: string[]): string | undefined {
   const folders = [...firstFolders, ...(process.env.PATH ?? "").split(path.delimiter)];
   return folders.flatMap((folder) => names.map((name) => path.join(folder, name))).find(existsSync);
+}
+
+export async function launchBrowser(): Promise<Browser> {
+  if (!CHROMIUM) throw new Error("chromium is not on PATH");
+  return chromium.launch({ executablePath: CHROMIUM, args: BROWSER_FLAGS });
 }
 
 export interface Setup {
@@ -112,10 +118,7 @@ export class Workbench {
     const server = await startCodeServer(program, scratch, userData, { ...setup, environment });
     cleanUps.push(() => stopGroup(server));
     const address = await addressOf(server);
-    const browser = await chromium.launch({
-      executablePath: CHROMIUM,
-      args: BROWSER_FLAGS,
-    });
+    const browser = await launchBrowser();
     cleanUps.push(() => browser.close());
     const page = await browser.newPage({ viewport: { width: 1360, height: 900 }, colorScheme: "dark" });
     page.setDefaultTimeout(PATIENCE_MS);
