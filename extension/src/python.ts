@@ -60,6 +60,6 @@ export async function findPython(chosen: string, options: RunOptions = {}): Prom
   const where = chosen ? `at "${chosen}" (wattlens.pythonPath)` : "on PATH";
   throw new SetupError(
     `wattlens needs Python 3.${OLDEST_MINOR} or newer, and found ${found} ${where}. ` +
-      "Install Python and try again, or set wattlens.pythonPath to one that you have.",
+      `Install Python ${supportedPythons()} and try again, or set wattlens.pythonPath to one that you have.`,
   );
 }

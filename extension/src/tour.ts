@@ -23,6 +23,7 @@ interface Stop {
   command?: string;
   /** The source's share of the width afterwards. */
   share?: number;
+  keepsSideBar?: boolean;
 }
 
 const STOPS: Partial<Record<string, Stop>> = {
@@ -32,7 +33,7 @@ const STOPS: Partial<Record<string, Stop>> = {
   port: { text: /for \(/, command: "wattlens.portToCuda" },
   profile: { text: /for \(/, command: "wattlens.profile" },
   measure: { text: /for \(/, command: "wattlens.measure" },
-  tree: { command: "wattlens.candidates.focus" },
+  tree: { command: "wattlens.candidates.focus", share: 0.6, keepsSideBar: true },
   decide: { command: "wattlens.showDecisions", share: 0.25 },
 };
 
@@ -112,13 +113,13 @@ export class Tour {
     if (!stop?.command) return;
     await this.server.settled();
     await vscode.commands.executeCommand(stop.command);
-    if (stop.share) await giveSource(stop.share);
+    if (stop.share) await giveSource(stop.share, stop.keepsSideBar);
   }
 }
 
-async function giveSource(share: number): Promise<void> {
+async function giveSource(share: number, keepsSideBar = false): Promise<void> {
   const { executeCommand } = vscode.commands;
-  await executeCommand("workbench.action.closeSidebar");
+  if (!keepsSideBar) await executeCommand("workbench.action.closeSidebar");
   await executeCommand("workbench.action.closePanel");
   await executeCommand("vscode.setEditorLayout", {
     orientation: 0,
