@@ -155,10 +155,10 @@ class Advisor:
     def _document(self, path: str, conditions: tuple[object, ...], unit: Unit) -> Document:
         document = self._documents.pop(path, None)
         if document is None or document.conditions != conditions or _is_outdated(document, path, unit):
-            document = Document(conditions)
+            document = Document(conditions, unit.expanded.path)
         self._documents[path] = document
         if len(self._documents) > _MAX_DOCUMENTS:
-            del self._documents[next(iter(self._documents))]
+            self._forget(self._documents.pop(next(iter(self._documents))).name)
         document.update(unit)
         return document
 
@@ -206,8 +206,13 @@ class Advisor:
                 return None
         self._other_units[key] = unit
         if len(self._other_units) > _MAX_OTHER_UNITS:
-            del self._other_units[next(iter(self._other_units))]
+            self._forget(self._other_units.pop(next(iter(self._other_units))).expanded.path)
         return unit
+
+    def _forget(self, name: str) -> None:
+        """The reader keeps the trees of every file that it has read, until it is told not to."""
+        if os.path.abspath(name) not in self._documents:
+            self._reader.forget(name)
 
 
 def _loops(finder: LoopFinder, observations: Observations, lines: tuple[int, int] | None) -> tuple[Loop, ...]:

@@ -40,6 +40,8 @@ class Studied:
 class Document:
     conditions: Hashable = None
     """The language, flags and annotations under which the rest holds."""
+    name: str = ""
+    """Its path, as the reader was given it."""
     outlines: set[Outline] = field(default_factory=set)
     studied: dict[tuple[Entry, frozenset[str]], Studied] = field(default_factory=dict)
     elsewhere: dict[str, Stamp | None] = field(default_factory=dict)
