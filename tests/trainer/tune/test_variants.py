@@ -106,6 +106,37 @@ def test_a_loaded_factor_ties_an_inner_loop_only_if_its_array_is_written(tmp_pat
     assert "double by = y[i];" in code(tmp_path, body % "y", Knobs(unrolls=(1, 2)))
 
 
+JAMMED = {
+    "two sums": """for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) { double re = 0, im = 1;
+        for (int k = 0; k < n; k++) { double a = A[i][k] * A[k][j]; re += a; im -= a * re; } B[i][j] = re / im; }""",
+    "variables from outside, and a comment": """int i, k; double s, s_0 = 2; for (i = 0; i < n; i++) { s = s_0;
+        for (k = 0; k < m; k++) // all of them (k)
+            s += A[i][k];
+        for (k = m - 1; k >= 0; k--) { if (s > k) s *= 0.9; } y[i] += 1 / s; }""",
+    "bounds that differ between copies": """for (int i = 0; i < n; i++) { const int end = i / 2; double s = 1;
+        for (int k = 0; k < m; k++) { for (int q = 0; q < end; q++) s += A[q][k]; } y[i] += 1 / s; }""",
+    "a private array, and one name twice": """for (int i = 0; i < n; i++) { double h[4] = {1, 2};
+        for (int k = 0; k < m; k++) { { double t = A[i][k]; h[k % 4] += t; } { float t = x[k]; h[0] *= t; } }
+        y[i] = h[0] + h[3]; }""",
+    "stores in the shared loop": """for (int i = 0; i < n; i++) { double level = 0;
+        for (int t = 0; t < m; t++) { level += 0.3 * (A[t][i] - level); A[t][i] = level; } }""",
+    "rows that need the row before": """for (int i = 1; i < n; i++) { double level = 0;
+        for (int t = 0; t < m; t++) { level += A[i - 1][m - 1 - t]; A[i][t] = 0.01 * level; } }""",
+    "independent only along each axis": """for (int i = 1; i < n; i++) for (int j = 1; j < m; j++) {
+        double s = A[i - 1][j - 1], c = 1; for (int k = 0; k < 3; k++) c += s * x[k]; A[i][j] = 1 / c; }""",
+}
+
+
+def test_copies_share_the_loops_that_temporaries_tie_together(tmp_path, require_tool):
+    choices = [Knobs(unrolls=(1, 4)), Knobs(tiles=(8, 8, 8), unrolls=(2, 2), threads=3)]
+    functions = [PLAIN % body for body in JAMMED.values()]
+    pairs = [(one, text) for one in functions for _, text in variants(tmp_path, one, lambda _: choices)]
+    assert len(pairs) == 2 * len(functions) and not differences(tmp_path, pairs, require_tool("gcc"))
+    text = code(tmp_path, JAMMED["two sums"], Knobs(unrolls=(2, 2)))
+    assert "double a_3 = A[i + 1][k] * A[k][j + 1];" in text and "im_3 -= a_3 * re_3;" in text
+    assert "level_1" not in code(tmp_path, JAMMED["rows that need the row before"], choices[0])
+
+
 def test_a_stencil_is_skewed_and_runs_in_waves(tmp_path):
     text = code(tmp_path, BODIES["relaxation in place"], Knobs("none", tiles=(8, 8, 8), threads=2))
     assert (

@@ -54,6 +54,13 @@ class Prior:
         references, copies = shape.statement.references, prod(unrolled.values())
         nodes = [node for root in shape.statement.nodes for node in ir.walk(root)]
         operations = max(1, sum(isinstance(one, ir.Binary) and is_float(one.type) for one in nodes))
+        if shape.statement.has_loops:
+            # Its temporaries are mostly sums, each step of which waits for the last.
+            waiting = device.cpu_fp_latency_cycles / copies
+            live = copies * len(shape.statement.temporaries)
+            return (operations / device.cpu_fp_per_cycle + waiting) * (
+                1 + max(0.0, live / _REGISTERS - 1) / 16
+            )
 
         def share(reference: Reference) -> float:
             return 1 / prod(times for one, times in unrolled.items() if not one.strides[reference])

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import islpy as isl
 
+from wattlens.ir import flow
 from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Expr, Node, Span, Stmt, Symbol
 from wattlens.ir.poly import Atom, Poly
 from wattlens.ir.types import Scalar
+from wattlens_trainer.tune.scop import variables
 
 _GUESSED_TRIPS = 100
 
@@ -114,6 +116,15 @@ class Statement:
     @cached_property
     def has_loops(self) -> bool:
         return any(isinstance(node, ir.Loop) for root in self.nodes for node in ir.walk(root))
+
+    @cached_property
+    def temporaries(self) -> list[Symbol]:
+        """The variables that each instance sets anew, but for the counters of its loops."""
+        nodes = [node for root in self.nodes for node in flow.in_order(root)]
+        loops = (node for node in nodes if isinstance(node, ir.Block) and flow.loop_of(node))
+        counters = {one for loop in loops for one in variables.assigned(*loop.statements[:-1])}
+        own = dict.fromkeys((*self.privates, *(one.symbol for one in nodes if isinstance(one, ir.Declare))))
+        return [one for one in own if one not in counters and one not in self.stand_ins]
 
     @cached_property
     def is_an_expression(self) -> bool:

@@ -168,12 +168,14 @@ class Arranger:
         return self._as_it_is(nest.band, group)
 
     def _unrolled(self, nest: Nest, group: Group, dims: Sequence[Dim], unrolled: Mapping[Dim, int]) -> Tree:
+        if unrolled and len(group.pieces) == 1 and group.pieces[0].statement.has_loops:
+            return self._jammed(nest, group, dims, unrolled)
         if dims[-1] in unrolled:
             return self._lone_loop(nest, group, dims, unrolled)
         levels = [_level(dim, group, unrolled.get(dim, 1)) for dim in dims[:-1]]
 
         def blocks(within: Group) -> Tree:
-            parts = _in_blocks(nest, within, unrolled).split()
+            parts = _in_blocks(nest, within, unrolled, with_loops=False).split()
             if any(one.is_unrolled for part in parts if len(part.pieces) > 1 for one in part.pieces):
                 raise IllegalError
             return tuple(self._block(part, dims[-1], list(unrolled)) for part in parts)
@@ -182,11 +184,22 @@ class Arranger:
             return _loops(levels, group, blocks)
         return _loops(levels, group, partial(self._innermost, dims[-1]))
 
+    def _jammed(self, nest: Nest, group: Group, dims: Sequence[Dim], unrolled: Mapping[Dim, int]) -> Tree:
+        """The statement's own loops are the innermost. Its copies are interleaved, so none may need another."""
+
+        def blocks(within: Group) -> Tree:
+            if within.dependences:
+                raise IllegalError
+            parts = _in_blocks(nest, within, unrolled, with_loops=True).split()
+            return tuple(self._block(part, None, list(unrolled)) for part in parts)
+
+        return _loops([_level(dim, group, unrolled.get(dim, 1)) for dim in dims], group, blocks)
+
     def _lone_loop(self, nest: Nest, group: Group, dims: Sequence[Dim], unrolled: Mapping[Dim, int]) -> Tree:
         """Its copies follow each other."""
         if len(group.pieces) > 1 or len(dims) > 1:
             raise IllegalError
-        parts = _in_blocks(nest, group, unrolled)
+        parts = _in_blocks(nest, group, unrolled, with_loops=False)
 
         def blocks(within: Group) -> Tree:
             return tuple(self._block(part, None, dims) for part in within.split())
@@ -217,11 +230,11 @@ class Arranger:
         return tuple(_loops([_level(dim, part)], part, _in_order, is_innermost=True) for part in parts)
 
 
-def _in_blocks(nest: Nest, group: Group, unrolled: Mapping[Dim, int]) -> Group:
+def _in_blocks(nest: Nest, group: Group, unrolled: Mapping[Dim, int], with_loops: bool) -> Group:
     parts = {}
     for piece in group.pieces:
         motions = {one.dim: one for one in nest.shapes[piece.statement].motions if one.step}
-        can_unroll = motions.keys() >= unrolled.keys() and not piece.statement.has_loops
+        can_unroll = motions.keys() >= unrolled.keys() and (with_loops or not piece.statement.has_loops)
         factors = {motions[dim]: times for dim, times in unrolled.items()} if can_unroll else {}
         parts[piece] = in_blocks(piece, factors) if factors else [piece]
     pairs = (

@@ -61,12 +61,14 @@ class Shape:
         return [one for one in self.motions if one not in innermost] + innermost
 
     def unrolled(self, knobs: Knobs) -> dict[Motion, int]:
-        order = self.order(knobs)
-        if self.statement.has_loops:
-            return {}
-        around = zip(reversed(order[:-1] or order), reversed(knobs.unrolls), strict=False)
+        order, has_loops = self.order(knobs), self.statement.has_loops
+        around = zip(
+            reversed(order if has_loops else order[:-1] or order), reversed(knobs.unrolls), strict=False
+        )
         return {
-            one: times for one, times in reversed(list(around)) if one.step and 1 < times <= one.extent / 2
+            one: times
+            for one, times in reversed(list(around))
+            if one.step and 1 < times <= one.extent / 2 and (one.is_parallel or not has_loops)
         }
 
 

@@ -12,6 +12,7 @@ from wattlens.port.user_types import declared
 from wattlens.source.lexer import IDENTIFIER
 from wattlens_trainer.tune.variants.expressions import arguments, as_c
 from wattlens_trainer.tune.variants.generating import NODE, Generated, children
+from wattlens_trainer.tune.variants.jamming import jammed
 from wattlens_trainer.tune.variants.knobs import Knobs
 from wattlens_trainer.tune.variants.pieces import Loop, Offset, pieces_in
 from wattlens_trainer.tune.variants.registers import Element, kept_elements, meet_plainly, sums_of
@@ -44,8 +45,9 @@ class Printer:
             return self._loop(node, names)
         if kind == NODE.user:
             piece = self._generated.piece(node)
+            is_sharing = piece.is_unrolled and not piece.statement.has_loops
             before, body, after = self._body(
-                node, names, kept_elements(piece, None).kept if piece.is_unrolled else []
+                node, names, kept_elements(piece, None).kept if is_sharing else []
             )
             return body if self._is_single(node) else _braced("", [*before, *body, *after])
         parts = [self._node(child, names) for child in children(node)]
@@ -135,6 +137,8 @@ class Printer:
             )
 
         copies = {offset: text(offset, names) for offset in piece.offsets}
+        if piece.is_unrolled and piece.statement.has_loops:
+            return [], jammed(piece.statement, copies, self._fresh(names)), []
         parts: list[list[str]] = [[], [], [], []]
         before, first, last, after = parts
         for element, variable in variables.items():

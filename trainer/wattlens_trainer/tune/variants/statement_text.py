@@ -45,19 +45,38 @@ class StatementText(Rewriter):
         self._is_in_subscript = False
         self.variables: dict[Node, str] = {}
         """For the references that are kept in one."""
+        self.renamed: dict[Symbol, str] = {}
+        self._opened: Node | None = None
 
     def lines(self) -> list[str]:
-        statement = self._statement
-        lines = [f"{declared(one.type, one.name, self._unit)};" for one in statement.privates]
-        for node in statement.nodes:
-            lines += filter(None, laid_out(self.render(node), self.text.indent(node.span), "").split("\n"))
-        return lines
+        return [
+            *self.declarations(),
+            *(line for node in self._statement.nodes for line in self.lines_of(node)),
+        ]
+
+    def declarations(self) -> list[str]:
+        return [f"{self._declared(one)};" for one in self._statement.privates]
+
+    def lines_of(self, node: Node) -> list[str]:
+        return list(filter(None, laid_out(self.render(node), self.text.indent(node.span), "").split("\n")))
+
+    def header(self, statement: Node, loop: ir.Loop) -> list[str]:
+        """Up to the brace that opens the loop's body."""
+        self._opened = loop.body
+        lines = self.lines_of(statement)
+        self._opened = None
+        is_alone = lines[-1].strip() == "{" and "//" not in lines[-2]
+        return [*lines[:-2], lines[-2] + " {"] if is_alone else lines
 
     def rewrite(self, node: Node) -> str | None:
         stand_ins = self._statement.stand_ins
         if node in self.variables:
             return self.variables[node]
+        if node is self._opened:
+            return "{"
         match node:
+            case ir.Name(symbol=symbol) if symbol in self.renamed:
+                return self.renamed[symbol]
             case ir.Name(symbol=symbol) if symbol in self._counters:
                 return self._as(symbol.type, self._counter_type, self._counters[symbol])
             case ir.Name(symbol=symbol) if symbol in stand_ins:
@@ -120,9 +139,10 @@ class StatementText(Rewriter):
         if symbol in statement.stand_ins:
             target = next(one.node for one in statement.references if one.node.span == node.span)
             return f"{self.render(target)} = {self.render(value)};" if value else ""
-        return declared(symbol.type, symbol.name, self._unit) + (
-            f" = {self.render(value)};" if value else ";"
-        )
+        return self._declared(symbol) + (f" = {self.render(value)};" if value else ";")
+
+    def _declared(self, symbol: Symbol) -> str:
+        return declared(symbol.type, self.renamed.get(symbol, symbol.name), self._unit)
 
     def _as(self, wanted: Type, actual: Type, text: str) -> str:
         """In a subscript, a signed integer that is as wide gives the same element."""
