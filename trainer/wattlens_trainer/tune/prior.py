@@ -57,9 +57,9 @@ class Prior:
         if shape.statement.has_loops:
             # Its temporaries are mostly sums, each step of which waits for the last.
             waiting = device.cpu_fp_latency_cycles / copies
-            live = copies * len(shape.statement.temporaries)
+            temporaries = copies * len(shape.statement.temporaries)
             return (operations / device.cpu_fp_per_cycle + waiting) * (
-                1 + max(0.0, live / _REGISTERS - 1) / 16
+                1 + max(0.0, temporaries / _REGISTERS - 1) / 16
             )
 
         def share(reference: Reference) -> float:
