@@ -104,6 +104,7 @@ async def test_all_at_once_in_the_other_position_encodings(clean, start_editor, 
     "text",
     [
         "#include <vector>\nvoid f(std::vector<float> &y) { for (size_t i = 0; i < y.size(); i++) y[i] = 0; }",
+        "void f(int n, float &s, float *y) { for (int i = 0; i < n; i++) y[i] = static_cast<float>(i); }",
         "void f(int n, float *restrict new, int class) { for (int i = 0; i < n; i++) new[i] = class; }",
     ],
 )
@@ -117,6 +118,13 @@ async def test_a_new_header_in_upper_case_is_noticed(editor):
     editor.write("LAG.H", "#define LAG 1\n")
     assert await buffer.verdicts() == ["dependent"]
     assert any(".H," in str(pattern) for pattern in editor.watchers)
+
+
+async def test_a_binary_buffer_gets_one_note_in_the_problems_panel(editor):
+    buffer = editor.open("\x7fELF\0\0" + GEMM)
+    (note,) = await buffer.diagnostics()
+    assert (note.code, note.severity.name) == ("binary-file", "Information")
+    assert await buffer.lenses() == await buffer.actions(1) == []
 
 
 async def test_half_an_emoji_does_no_harm(editor):

@@ -3,19 +3,10 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from wattlens.findings import Location, Note, Size, SizeOrigin
+from wattlens.findings import Location, Note, Size
 from wattlens.lsp.document import Snapshot
 from wattlens.lsp.markup import PlainText
-
-_ORIGINS: Mapping[SizeOrigin, str] = {
-    "set": "from the settings",
-    "comment": "from a comment",
-    "profile": "from the profile",
-    "constant": "a constant",
-    "call-site": "from a call",
-    "assumed": "assumed",
-    "measurement": "as measured",
-}
+from wattlens.report.phrases import ORIGINS
 
 
 class HoverParts:
@@ -26,8 +17,7 @@ class HoverParts:
     def sizes(self, values: Mapping[str, Size], subject: str) -> str:
         markup = self._markup
         sizes = ", ".join(
-            f"{markup.code(f'{name}={size.value}')} ({_ORIGINS[size.origin]})"
-            for name, size in values.items()
+            f"{markup.code(f'{name}={size.value}')} ({ORIGINS[size.origin]})" for name, size in values.items()
         )
         open_sizes = [(name, size) for name, size in values.items() if size.origin != "constant"]
         if not open_sizes:

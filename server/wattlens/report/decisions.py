@@ -24,15 +24,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
-_ORIGINS = {
-    "set": "set",
-    "comment": "from a comment",
-    "profile": "from the profile",
-    "constant": "a constant",
-    "call-site": "from a call",
-    "assumed": "assumed",
-    "measurement": "as measured",
-}
+_ORIGINS = {**phrases.ORIGINS, "set": "set"}
 _NOT_ANALYSED = REFUSALS | {"internal-error"}
 
 

@@ -12,6 +12,7 @@ from wattlens.findings import FileFindings, Kernel, Location, Loop, Note, Silenc
 from wattlens.report import kernel_phrases, summary
 from wattlens.report.device_label import DeviceLabel
 from wattlens.report.nests import is_cold, is_quiet, is_safe, nests
+from wattlens.source.limits import REFUSALS
 
 Severity = Literal["warning", "information", "hint"]
 _Related = Iterable[tuple[Location, str]]
@@ -19,19 +20,7 @@ _Related = Iterable[tuple[Location, str]]
 _ROLES = ("the write", "the other access", "the call that causes it")
 _WORD = re.compile(r"\w+")
 # Syntax errors and missing headers are the compiler's to shout about, so most problems are only hints.
-_NO_ANALYSIS = frozenset(
-    [
-        "unreadable",
-        "binary-file",
-        "size-limit",
-        "nesting-limit",
-        "macro-limit",
-        "include-limit",
-        "analysis-timeout",
-        "analysis-failed",
-        "internal-error",
-    ]
-)
+_NO_ANALYSIS = REFUSALS | {"analysis-timeout", "analysis-failed", "internal-error"}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,18 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
 
-from wattlens.findings import Bound, BreakEven, Effort, Estimate, Loop, Range, Silence, Size, Tuning
+from wattlens.findings import (
+    Bound,
+    BreakEven,
+    Effort,
+    Estimate,
+    Loop,
+    Range,
+    Silence,
+    Size,
+    SizeOrigin,
+    Tuning,
+)
 
 BOUNDS: Mapping[Bound, str] = {
     "compute": "arithmetic",
@@ -22,6 +33,15 @@ BOUNDS: Mapping[Bound, str] = {
     "launch": "kernel launches",
     "copies": "copies to and from the GPU",
     "host": "the work left on the CPU",
+}
+ORIGINS: Mapping[SizeOrigin, str] = {
+    "set": "from the settings",
+    "comment": "from a comment",
+    "profile": "from the profile",
+    "constant": "a constant",
+    "call-site": "from a call",
+    "assumed": "assumed",
+    "measurement": "as measured",
 }
 
 
