@@ -59,9 +59,9 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
     add = parser.add_argument_group("which rows, if the data set has several kinds").add_argument
     add("--device", metavar="ID|FILE", help="the rows' device; a file is also what the cost model is given")
-    add("--power-mode", metavar="NAME")
-    add("--backend", choices=("cuda", "opencl", "openmp"))
-    add("--baseline", choices=("one_core", "all_cores"))
+    add("--power-mode", metavar="NAME", help="the rows' power mode; none for a board that names none")
+    add("--backend", choices=("cuda", "opencl", "openmp"), help="the back end of the rows' ports")
+    add("--baseline", choices=("one_core", "all_cores"), help="what the rows' ports are set against")
 
     group = parser.add_argument_group("other labels")
     group.add_argument(
