@@ -220,7 +220,7 @@ def _assumptions(loop: Loop, shown: Priced) -> Iterator[str]:
     elif estimate.suggest_profile:
         yield "The CNN disagrees with the cost model, so the range is wider."
     if shown.fits_memory:
-        yield f"Copies are included: {summary.resident_gain(estimate)}."
+        yield f"Without copies: {summary.resident_gain(estimate)}."
     if loop.tuned and loop.tuned.stale:
         yield "It has changed since it was tuned. The tuned version runs in its place, and is left out here."
     if loop.profile and loop.profile.method == "operations" and not loop.profile.stale:

@@ -15,7 +15,9 @@ export class Chart {
   /** @type {((colour: Palette) => Figure) | undefined} */
   #figure;
   #plotter;
+  #colour = themePalette();
   #width = 0;
+  #frame = 0;
   #isHooked = false;
   /** @type {(drawn: PlotlyHTMLElement) => void} */
   onFirstDrawn = () => undefined;
@@ -27,27 +29,36 @@ export class Chart {
   constructor(plotter, label) {
     this.#plotter = plotter;
     this.element = withAttributes(element("div", "chart"), { role: "img", "aria-label": label });
-    const redraw = () => void this.#redraw();
     new ResizeObserver(() => {
-      if (this.element.clientWidth !== this.#width) requestAnimationFrame(redraw);
+      if (this.element.clientWidth !== this.#width) this.#schedule();
     }).observe(this.element);
+    const restyle = () => {
+      this.#colour = themePalette();
+      this.#schedule();
+    };
     // VS Code sets a theme's colours on the root.
-    new MutationObserver(redraw).observe(document.documentElement, { attributeFilter: ["style"] });
+    new MutationObserver(restyle).observe(document.documentElement, { attributeFilter: ["style"] });
     for (const query of ["prefers-color-scheme: dark", "prefers-contrast: more", "forced-colors: active"]) {
-      matchMedia(`(${query})`).addEventListener("change", redraw);
+      matchMedia(`(${query})`).addEventListener("change", restyle);
     }
   }
 
   /** @param {(colour: Palette) => Figure} figure */
   draw(figure) {
     this.#figure = figure;
-    void this.#redraw();
+    this.#schedule();
+  }
+
+  /** At most once a frame, however fast the keys come. */
+  #schedule() {
+    cancelAnimationFrame(this.#frame);
+    this.#frame = requestAnimationFrame(() => void this.#redraw());
   }
 
   async #redraw() {
     this.#width = this.element.clientWidth;
     if (!this.#figure || !this.#width) return;
-    const colour = themePalette();
+    const colour = this.#colour;
     const { traces, layout } = this.#figure(colour);
     const drawn = await this.#plotter.react(
       this.element,

@@ -118,6 +118,7 @@ export class Overview {
    * @param {Range} [edited] Its gain at the sizes that the user typed.
    */
   select(id, edited) {
+    if (id === this.#selected && edited === this.#edited) return;
     [this.#selected, this.#edited] = [id, edited];
     this.redraw();
   }
