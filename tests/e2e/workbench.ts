@@ -251,6 +251,14 @@ export class Workbench {
     });
   }
 
+  /** Clicks a button that a row shows only under the mouse. The row may move away meanwhile. */
+  async rowAction(row: Locator, name: string): Promise<void> {
+    await insist(async () => {
+      await row.hover({ timeout: ATTEMPT_MS });
+      await row.getByRole("button", { name }).click({ timeout: ATTEMPT_MS });
+    });
+  }
+
   async command(title: string): Promise<void> {
     await this.fromPalette(title, `>${title}`);
   }

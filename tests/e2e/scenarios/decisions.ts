@@ -86,12 +86,13 @@ export async function decisions(t: TestContext, vscode: Workbench): Promise<void
     await hasRead();
     await rm(path.join(vscode.folder, "more/slow/slow.c"));
     await writeFiles(vscode.folder, { ".vscode/settings.json": "{}" });
+    await sidebar.getByRole("treeitem", { name: "1 file could not be analysed" }).waitFor();
+    await hasRead();
   });
 
   await step("the view shows the chosen loop with the lens's figure", async () => {
     await vscode.begin("image_filter.c");
-    await item("blur").hover();
-    await item("blur").getByRole("button", { name: "Show in the decision view" }).click();
+    await vscode.rowAction(item("blur"), "Show in the decision view");
     await details.getByRole("heading", { name: /^\d+\. blur$/ }).waitFor();
     await details.getByText("break-even", { exact: true }).waitFor();
     await details.getByRole("row", { name: /^H100/ }).waitFor();
