@@ -9,6 +9,7 @@ from targets.snippets import language_and_text, snippets
 from wattlens.advisor import Advisor
 from wattlens.ir.nodes import walk
 from wattlens.settings import Settings
+from wattlens.source.limits import RefusedSourceError
 
 MOST_BYTES = 4096
 WORDS = """
@@ -34,7 +35,10 @@ def without_includes(text: str) -> str:
 def check(data: bytes, scratch: Path) -> None:
     language, text = language_and_text(data)
     advisor = Advisor(use_models=False)
-    unit = advisor.unit(scratch / "main.c", Settings(), without_includes(text), language)
+    try:
+        unit = advisor.unit(scratch / "main.c", Settings(), without_includes(text), language)
+    except RefusedSourceError:
+        return
     unit.problems()
     for definition in unit.definitions:
         unit.locate(definition.start, definition.name_span)

@@ -9,6 +9,8 @@ from pathlib import Path
 from targets.snippets import language_and_text, snippets
 from wattlens.source import chunks
 from wattlens.source.flags import Flags
+from wattlens.source.languages import language_of
+from wattlens.source.limits import RefusedSourceError
 from wattlens.source.old_style import modernised
 from wattlens.source.preprocessor import Preprocessor
 
@@ -35,7 +37,11 @@ def check(data: bytes, scratch: Path) -> None:
     for name, content in zip(("main.c", "a.h", "b.h"), (text, *headers, "", ""), strict=False):
         (scratch / name).write_text(content, encoding="utf-8")
     flags = Flags(include_dirs=(str(scratch),))
-    expanded = Preprocessor(language, flags, {}).run(str(scratch / "main.c"), text)
+    language_of(Path("main.h"), text)
+    try:
+        expanded = Preprocessor(language, flags, {}).run(str(scratch / "main.c"), text)
+    except RefusedSourceError:
+        return
     assert len(expanded.text) == expanded.map.length
     for chunk in map(modernised, chunks.split(expanded.text)):
         first, last = expanded.map.original_range(max(0, chunk.start), chunk.start + len(chunk.text))
