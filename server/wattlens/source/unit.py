@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,7 @@ from wattlens.source.preprocessor import Expanded, HeaderCache, Preprocessor
 from wattlens.source.resolver import Index, Resolver, index_of
 
 _MAX_CACHED_HEADERS = 600
+_MAX_VERSIONS_OF_A_HEADER = 16
 _CUDA_KERNEL = "__global__"
 _OPENCL_KERNEL = "_Noreturn"
 
@@ -172,6 +174,7 @@ class Reader:
             self._headers.clear()
             self._outlines.clear()
         expanded = Preprocessor(language, flags, self._headers).run(path, text)
+        self._drop_old_headers(set(expanded.with_headers()))
         try:
             return self._unit(expanded, language, flags)
         except RefusedSourceError as refusal:
@@ -187,6 +190,14 @@ class Reader:
                     header.parsed = placed, index_of([one.outline for one in placed])
                 headers.append(header.parsed)
         return Unit(expanded, self._parse(expanded, language, expanded.path), headers, flags, language)
+
+    def _drop_old_headers(self, in_use: set[Expanded]) -> None:
+        """Each save of a header, and each change of flags, gives new versions of all the headers after it."""
+        versions: Counter[str] = Counter()
+        for key, header in reversed(list(self._headers.items())):
+            versions[header.path] += 1
+            if versions[header.path] > _MAX_VERSIONS_OF_A_HEADER and header not in in_use:
+                del self._headers[key]
 
     def forget(self, path: str) -> None:
         self._outlines.pop(path, None)
