@@ -83,6 +83,12 @@ def test_up_to_a_limit_all_is_read():
     assert (found.problems, found.loops[0].verdict) == ((), "parallel")
 
 
+def test_macros_may_take_more_once_a_large_library_is_read(analyze):
+    main = f'#include "library.h"\n{doubling(16, "")}M16\n{SAFE}'
+    assert refusal(analyze(main, library=""))[0] == "macro-limit"
+    assert analyze(main, library=f"/*{' ' * 1_000_000}*/").loops[0].verdict == "parallel"
+
+
 def test_a_file_that_is_too_large_is_not_read(tmp_path):
     with open(tmp_path / "large.c", "wb") as file:
         file.truncate(limits.FILE_BYTES + 1)

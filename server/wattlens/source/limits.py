@@ -28,7 +28,6 @@ LOOP_DEPTH = 50
 SYNTAX_DEPTH = 10_000
 MACRO_DEPTH = 1000
 MACRO_TOKENS = 250_000
-"""For one use. All uses together may take this and one more for each character that was read."""
 INCLUDE_DEPTH = 200
 INCLUDES = 10_000
 
@@ -68,6 +67,15 @@ class RefusedSourceError(InputError):
         outer = RefusedSourceError(self.code, path, f"in {self.path}{line}, {self.reason}", location)
         outer.stamps = self.stamps
         return outer
+
+
+def tokens_for_one_use(header_characters: int) -> int:
+    """Libraries such as Boost compute with macros. The allowance grows with what has been read of them."""
+    return MACRO_TOKENS + header_characters // 4
+
+
+def tokens_for_all_uses(characters: int, header_characters: int) -> int:
+    return MACRO_TOKENS + characters + 3 * header_characters
 
 
 def read_source(path: Path) -> str:

@@ -61,7 +61,10 @@ class Macro:
 class Expander:
     """Expands one macro use. `more` gives the tokens that follow it, for a call's arguments."""
 
-    def __init__(self, macros: Mapping[str, Macro], builtin: Callable[[str], str]) -> None:
+    def __init__(
+        self, macros: Mapping[str, Macro], builtin: Callable[[str], str], budget: int = MACRO_TOKENS
+    ) -> None:
+        self._budget = budget
         self._macros = macros
         self._builtin = builtin
         self._depth = 0
@@ -70,8 +73,8 @@ class Expander:
 
     def _spend(self, tokens: int) -> None:
         self.spent += tokens
-        if self.spent > MACRO_TOKENS:
-            raise RunawayMacroError(f"takes more than {MACRO_TOKENS:,} tokens to expand")
+        if self.spent > self._budget:
+            raise RunawayMacroError(f"takes more than {self._budget:,} tokens to expand")
 
     def _made(self, text: str, spaced: bool = False) -> Token:
         """`#` and `##` can double a token's length at each step."""

@@ -98,7 +98,8 @@ class Preprocessor:
         """The open headers; each with the macros that it started from, if it was open already."""
         self._texts: dict[str, tuple[Stamp | None, str, str, list[tuple[int, str]]]] = {}
         self._guards: dict[str, str] = {}
-        self._includes = self._characters = self._macro_tokens = self._made_characters = 0
+        self._includes = self._macro_tokens = 0
+        self._characters = self._header_characters = self._made_characters = 0
         definitions = [*predefined_macros(language), *(["_OPENMP 201511"] if flags.openmp else [])]
         for define in (*definitions, *map(as_directive, flags.defines)):
             if define.startswith("-"):
@@ -116,6 +117,7 @@ class Preprocessor:
     def _run(self, path: str, text: str, code: str, comments: list[tuple[int, str]]) -> Expanded:
         result = Expanded(path, SourceMap(path, text), comments, characters=len(text))
         self._characters += len(text)
+        self._header_characters += len(text) if self._reading else 0
         try:
             if not self._reading:
                 if self._language in ("opencl", "cuda"):
@@ -249,7 +251,7 @@ class Preprocessor:
             self._counter += 1
             return str(self._counter - 1)
 
-        expander = Expander(self._macros, builtin)
+        expander = Expander(self._macros, builtin, limits.tokens_for_one_use(self._header_characters))
         try:
             made = expander.expand(tokens, more)
         except (RunawayMacroError, RecursionError) as error:
@@ -262,7 +264,9 @@ class Preprocessor:
 
     def _spend(self, result: Expanded, macro_tokens: int, offset: int) -> None:
         self._macro_tokens += macro_tokens
-        if self._macro_tokens > (allowed := limits.MACRO_TOKENS + self._characters):
+        if self._macro_tokens > (
+            allowed := limits.tokens_for_all_uses(self._characters, self._header_characters)
+        ):
             raise _refusal(result, "macro-limit", f"its macros take more than {allowed:,} tokens", offset)
         if self._characters + self._made_characters > limits.UNIT_CHARACTERS:
             reason = f"with its headers and macros it is larger than {limits.UNIT_CHARACTERS // 10**6} MB"
@@ -421,6 +425,7 @@ class Preprocessor:
                     self._macros.pop(name, None)
             self._includes += header.includes
             self._characters += header.characters
+            self._header_characters += header.characters
         else:
             if path not in self._texts:
                 version, text = stamp(path), limits.read_source(Path(path))
