@@ -273,7 +273,10 @@ export class Workbench {
   }
 
   private async fromPalette(label: string, typed: string): Promise<void> {
+    let attempts = 0;
     await insist(async () => {
+      // A palette that opened before the extensions had loaded never lists their commands.
+      if (attempts++ > 0) await this.page.keyboard.press("Escape");
       await this.page.keyboard.press("F1");
       await this.page.locator(".quick-input-box input").fill(typed, { timeout: ATTEMPT_MS });
       await this.choice(new RegExp(label)).dispatchEvent("click", {}, { timeout: ATTEMPT_MS });
