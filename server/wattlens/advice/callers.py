@@ -23,6 +23,8 @@ from wattlens.ir.poly import ZERO
 from wattlens.source.unit import Definition, Unit
 
 _MAX_DEPTH = 4
+# A longer one is an interpreter or a generated parser. It would be run again for each loop that it reaches.
+_LONGEST_FOLLOWED_CALLER = 50_000
 _ABOUT_MEMORY = ("overlap", "offset", "subscript", "indirect", "moving-pointer", "too-complex")
 
 
@@ -41,6 +43,7 @@ class Callers:
         """`stated` gives the sizes that the user has set for an offset in a function."""
         self._unit, self._document, self._stated = unit, document, stated
         self._calls: dict[Definition, list[tuple[Definition, CallSite]]] = {}
+        self._made: dict[Definition, list[CallSite]] = {}
         self._sizes: dict[Definition, dict[str, Size]] = {}
 
     @cached_property
@@ -59,11 +62,17 @@ class Callers:
             self._calls[callee] = [
                 (caller, call)
                 for caller in self._mentions.get(callee.entry.name, ())
-                if (facts := self._document.study(self._unit, caller).facts)
-                for call in facts.calls
+                for call in self._made_by(caller)
                 if call.function.name == callee.name and call.function.interface == callee.interface
             ]
         return self._calls[callee]
+
+    def _made_by(self, caller: Definition) -> list[CallSite]:
+        """Kept here, since a document may forget a function's facts."""
+        if caller not in self._made:
+            facts = self._document.study(self._unit, caller).facts
+            self._made[caller] = facts.calls if facts else []
+        return self._made[caller]
 
     def sizes(self, callee: Definition, depth: int = 0) -> dict[str, Size]:
         """From the call that passes the most known sizes, and of those the largest."""
@@ -170,6 +179,8 @@ class Callers:
     def _judged(
         self, caller: Definition, callee: Definition, followed: frozenset[str], wanted: Container[Span]
     ) -> Iterator[tuple[Span, InContext]]:
+        if caller.span[1] - caller.span[0] > _LONGEST_FOLLOWED_CALLER:
+            return
         facts = self._document.study(self._unit, caller, followed).facts
         if facts is None:
             return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from wattlens.advice.kernels.launch_sites import StudiedHost
     from wattlens.advice.kernels.study import StudiedKernel
 
+# Each holds on to about 1.5 kB. Only an amalgamation has so many.
+_MOST_EVENTS = 200_000
+
 
 @dataclass
 class Studied:
@@ -34,6 +38,10 @@ class Studied:
     """The last description, and all that it rests on besides the facts."""
     as_run: tuple[Mapping[BranchKey, float], Studied] | None = None
     """The same function, weighed by the branch rates of a real run."""
+
+    @property
+    def events(self) -> int:
+        return len(self.facts.trace.events) if self.facts else 0
 
 
 @dataclass
@@ -73,12 +81,23 @@ class Document:
     def study(self, unit: Unit, definition: Definition, followed: frozenset[str] = frozenset()) -> Studied:
         key = (definition.entry, followed)
         if key not in self.studied:
+            self._make_room()
             try:
                 facts = Facts(unit.lower(definition), self.pure_functions, followed)
                 self.studied[key] = Studied(facts, facts.trace.entered, Offloading(facts))
             except (BudgetSpentError, RecursionError):
                 self.studied[key] = Studied(None, {outline.text for outline in self.outlines})
         return self.studied[key]
+
+    def _make_room(self) -> None:
+        """Forgets the oldest. Those that were too much work stay: they hold nothing, and cost the most."""
+        if (events := sum(one.events for one in self.studied.values())) <= _MOST_EVENTS:
+            return
+        for key, one in list(self.studied.items()):
+            if one.facts and events > _MOST_EVENTS // 4:
+                events -= self.studied.pop(key).events
+        # Traces are full of cycles, and the callers have made collections rare.
+        gc.collect()
 
     def study_as_run(self, unit: Unit, definition: Definition, rates: Mapping[BranchKey, float]) -> Studied:
         """For pricing with a profile. The verdicts are the same."""
