@@ -47,3 +47,16 @@ async def test_a_client_that_cannot_refresh_gets_every_lens_at_once(start_editor
     without_refresh.workspace.code_lens = None
     editor = await start_editor(without_refresh)
     assert len(await editor.open(LONG).lenses()) == 4
+
+
+async def test_of_a_huge_file_only_what_is_looked_at_is_analysed(editor):
+    buffer = editor.open(LONG + f"// {'-' * 1_000_000}\n")
+    await buffer.lenses()
+    hints = await buffer.hints(span(3 * GAP, 0, 3 * GAP + 20, 0))
+    assert [hint.position.line - 3 * GAP for hint in hints] == [1, 2, 4]
+    assert len(await buffer.hints()) == 3
+    assert "parallel" in await buffer.hover(GAP + 1, 6)
+    assert functions_shown(buffer) == [[0], [3], [1]]
+    await until(lambda: editor.refreshes["lenses"] == 2)
+    buffer.edit(span(4 * GAP, 0, 5 * GAP, 0), "")
+    assert len(await buffer.hints()) == 12

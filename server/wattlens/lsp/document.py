@@ -18,6 +18,8 @@ from wattlens.source.languages import LANGUAGE_OF_SUFFIX, Language
 from wattlens.textfile import read_text
 
 _TOP_LINES = (1, 120)
+# The whole of a larger text would keep the one worker from all else, and then run out of time.
+_HUGE_CHARACTERS = 1_000_000
 _LANGUAGES: dict[str, Language] = {
     "c": "c",
     "cpp": "cpp",
@@ -54,6 +56,11 @@ class Document:
     """Those of `shown`."""
     result_id: str | None = None
     """Changes whenever the diagnostics do."""
+
+    @property
+    def is_huge(self) -> bool:
+        """Then only the functions on the visible lines are ever analysed."""
+        return self.text.characters > _HUGE_CHARACTERS
 
     @property
     def language(self) -> Language | None:

@@ -118,7 +118,7 @@ async def _inlay_hint(ls: Session, params: types.InlayHintParams) -> list[types.
 async def _hover(ls: Session, params: types.HoverParams) -> types.Hover | None:
     asked_at = ls.version_of(params.text_document.uri)
     line = params.position.line + 1
-    snapshot = await ls.findings(params.text_document.uri, lambda part: part.covers((line, line)))
+    snapshot = await ls.findings_at(params.text_document.uri, line)
     if snapshot is None or snapshot.version != asked_at:
         return None  # The position is in a text that is gone.
     return hover(snapshot, params.position, Markdown() if _reads_markdown(ls) else PlainText())
@@ -130,13 +130,13 @@ async def _code_action(ls: Session, params: types.CodeActionParams) -> list[type
 
 async def _loop_at(ls: Session, params: Any) -> dict[str, int] | None:
     uri, line, _ = place_of(params)
-    snapshot = await ls.findings(uri, lambda part: part.covers((line, line)))
+    snapshot = await ls.findings_at(uri, line)
     return loop_at(snapshot, line) if snapshot else None
 
 
 async def _measurement(ls: Session, params: Any) -> dict[str, object] | None:
     uri, line, column = place_of(params)
-    snapshot = await ls.findings(uri, lambda part: part.covers((line, line)))
+    snapshot = await ls.findings_at(uri, line)
     return await measurement_at(snapshot, line, column) if snapshot else None
 
 

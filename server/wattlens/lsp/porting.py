@@ -81,7 +81,7 @@ async def _write(ls: Session, request: PortRequest) -> tuple[Snapshot, Port]:
         raise RefusedError("client", "this editor cannot create files in an edit", "run wattlens port")
     version = ls.version_of(request.uri) if request.version is None else request.version
     line = request.line + 1
-    snapshot = await ls.findings(request.uri, lambda part: part.covers((line, line)))
+    snapshot = await ls.findings_at(request.uri, line)
     if snapshot is None:
         raise RefusedError("closed", "the file is not open", "")
     if snapshot.version != version:

@@ -13,6 +13,9 @@ from wattlens.lsp.worker_client import WorkerClient
 # A shorter file is done about as soon as a part of it would be.
 _LONG_FILE_LINES = 400
 _PAUSE_S = 0.4
+# In a huge file. Some clients ask for the hints of all lines, which says nothing of the screen.
+_MOST_VISIBLE_LINES = 1000
+_MARGIN_LINES = 100
 _log = logging.getLogger(__name__)
 
 
@@ -46,6 +49,14 @@ class Scheduler:
         self._due.append(document)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._work())
+
+    def look_at(self, document: Document, lines: Lines) -> None:
+        (first, last), (start, end) = lines, _window(document)
+        if not document.is_huge:
+            document.visible = lines
+        elif last - first <= _MOST_VISIBLE_LINES and not start <= first <= last <= end:
+            document.visible = first - _MARGIN_LINES, last + _MARGIN_LINES
+            self.schedule(document)
 
     def close(self, document: Document) -> None:
         self._drop(document)
@@ -94,7 +105,7 @@ class Scheduler:
             # A part that failed stands for the whole, which would fail too.
             lines = job.lines if outcome.device else None
             snapshot = Snapshot(document.uri, document.version, document.text, outcome, lines)
-            if lines:
+            if lines and not document.is_huge:
                 document.preview = snapshot
                 document.next_preview.set_result(None)
                 document.next_preview = asyncio.Future()
@@ -112,8 +123,15 @@ class Scheduler:
         await self._on_pause(document, snapshot)
 
 
+def _window(document: Document) -> Lines:
+    first, last = document.visible
+    return first, min(last, first + _MOST_VISIBLE_LINES + 2 * _MARGIN_LINES)
+
+
 def _lines_to_preview(document: Document) -> Lines | None:
     first, last = document.visible
+    if document.is_huge:
+        return _window(document)
     length = len(document.text)
     if document.is_analysed or length < _LONG_FILE_LINES or last - first > length // 2:
         return None

@@ -109,7 +109,13 @@ class Session(LanguageServer):
 
     def look_at(self, uri: str, lines: Lines) -> None:
         if document := self._documents.get(uri):
-            document.visible = lines
+            self._scheduler.look_at(document, lines)
+
+    async def findings_at(self, uri: str, line: int) -> Snapshot | None:
+        """As soon as they cover that line."""
+        if (document := self._documents.get(uri)) and document.is_huge:
+            self._scheduler.look_at(document, (line, line))
+        return await self.findings(uri, lambda part: part.covers((line, line)))
 
     async def code_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         """Empty if the text changes meanwhile: the edits would land in the wrong places."""
@@ -118,7 +124,7 @@ class Session(LanguageServer):
         if document is None:
             return []
         text = document.text
-        snapshot = await self.findings(uri, lambda part: part.covers((line, line)))
+        snapshot = await self.findings_at(uri, line)
         if snapshot is None or snapshot.text is not text:
             return []
         loops = loops_to_fix(snapshot, document.doubles, params)
@@ -193,7 +199,7 @@ class Session(LanguageServer):
             document.reads = reads
             self.watches.cover(document)
         is_outdated = watching.rests_on(document, document.changed_meanwhile)
-        if is_outdated or not snapshot.lines:
+        if is_outdated or document.answer.done():
             document.changed_meanwhile = set()
         if is_outdated:
             self._refresh([document])

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from lsprotocol import types
 from pygls.workspace import PositionCodec
@@ -36,6 +37,10 @@ class Text:
     def __len__(self) -> int:
         """In lines."""
         return len(self._lines)
+
+    @cached_property
+    def characters(self) -> int:
+        return sum(map(len, self._lines)) + len(self._lines) - 1
 
     @property
     def is_ascii(self) -> bool:
