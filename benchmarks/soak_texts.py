@@ -108,7 +108,9 @@ class Buffer:
 
     def _stamps(self) -> str:
         values = (self.version, "HEADER_STAMP", "SETTINGS_STAMP")
-        return "\n".join([f'#include "{HEADER}"', *map(_stamp_line, STAMPS, values), ""])
+        lines = [f'#include "{HEADER}"', *map(_stamp_line, STAMPS, values)]
+        # A stray brace right after a function would be taken for a part of it.
+        return "\n".join(lines) + " extern int end_of_stamps;\n"
 
     def _position(self, offset: int) -> types.Position:
         before = self._body[:offset]
