@@ -64,7 +64,9 @@ export class Tour {
     await cp(this.context.asAbsolutePath("dist/example"), this.folder, { recursive: true, force: false });
     if (this.isHere) return this.goTo(stop);
     await writeFile(path.join(this.folder, ARRIVING), "");
-    const isInUse = vscode.workspace.workspaceFolders !== undefined;
+    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+    const hasFiles = tabs.some(({ input }) => input instanceof vscode.TabInputText);
+    const isInUse = hasFiles || vscode.workspace.workspaceFolders !== undefined;
     const where = isInUse ? { forceNewWindow: true } : { forceReuseWindow: true };
     await vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(this.folder), where);
   }
