@@ -260,26 +260,28 @@ export class Workbench {
   }
 
   async command(title: string): Promise<void> {
-    await this.fromPalette(title, `>${title}`);
+    // A longer title that was used recently is listed first.
+    const label = this.showing(".quick-input-list .label-name", new RegExp(`${title}$`));
+    await this.fromPalette(label, `>${title}`);
   }
 
   async openFile(name: string, typed = name): Promise<void> {
-    await this.fromPalette(name, typed);
+    await this.fromPalette(this.choice(new RegExp(name)), typed);
     await this.showing(".tab.active", new RegExp(name)).waitFor();
   }
 
   async goToLine(line: number): Promise<void> {
-    await this.fromPalette(`line ${line}`, `:${line}`);
+    await this.fromPalette(this.choice(new RegExp(`line ${line}`)), `:${line}`);
   }
 
-  private async fromPalette(label: string, typed: string): Promise<void> {
+  private async fromPalette(row: Locator, typed: string): Promise<void> {
     let attempts = 0;
     await insist(async () => {
       // A palette that opened before the extensions had loaded never lists their commands.
       if (attempts++ > 0) await this.page.keyboard.press("Escape");
       await this.page.keyboard.press("F1");
       await this.page.locator(".quick-input-box input").fill(typed, { timeout: ATTEMPT_MS });
-      await this.choice(new RegExp(label)).dispatchEvent("click", {}, { timeout: ATTEMPT_MS });
+      await row.dispatchEvent("click", {}, { timeout: ATTEMPT_MS });
     });
   }
 
