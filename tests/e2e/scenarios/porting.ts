@@ -121,7 +121,7 @@ export async function porting(t: TestContext, vscode: Workbench): Promise<void> 
     await page.keyboard.press("Control+z");
     await until(async () => (await newFiles()).length === 4);
     await page.locator(".tab.dirty", { hasText: "wattlens_openmp.h" }).waitFor();
-    await vscode.command("File: Save All");
+    await vscode.command("File: Save All Files");
     await until(async () => (await read("wattlens_openmp.h")) === "// mine\n");
   });
 

@@ -56,6 +56,6 @@ export async function tuning(t: TestContext, vscode: Workbench): Promise<void> {
   await step("the lens then sets the GPU against the tuned loop", async () => {
     await vscode.page.keyboard.press("Control+End");
     await vscode.lens(/^Tuned: [\d.]+× as fast · against that, the GPU takes /).waitFor();
-    await vscode.command("File: Save All");
+    await vscode.command("File: Save All Files");
   });
 }
