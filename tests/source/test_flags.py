@@ -70,8 +70,9 @@ def test_without_flags_a_nearby_include_folder_is_searched(project):
     assert (found.problems, found.loops[0].verdict) == ((), "parallel")
 
 
-def test_a_broken_database_is_a_problem_and_no_stop(project):
-    (project / "compile_commands.json").write_text("[{")
+@pytest.mark.parametrize("text", ["[{", "[" * 100_000], ids=["cut off", "deep"])
+def test_a_broken_database_is_a_problem_and_no_stop(project, text):
+    (project / "compile_commands.json").write_text(text)
     found = analysed(project)
     assert "compile-flags" in [problem.code for problem in found.problems]
     assert len(found.loops) == 1

@@ -55,7 +55,7 @@ def flags_for(path: Path) -> Flags:
                 continue
             try:
                 flags = _from_database(database, found, str(path))
-            except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
                 return Flags(origin=database, problem=f"{database} cannot be used: {error}")
             if flags:
                 return flags

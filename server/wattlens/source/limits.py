@@ -59,7 +59,13 @@ class RefusedSourceError(InputError):
 
     @property
     def note(self) -> Note:
-        return Note(self.code, str(self), (self.location,) if self.location else ())
+        # Whoever shows a note gives its file too.
+        message = str(self).replace(self.path, os.path.basename(self.path), 1)
+        return Note(
+            self.code,
+            str(self) if self.code == "unreadable" else message,
+            (self.location,) if self.location else (),
+        )
 
     def seen_from(self, path: str, location: Location | None) -> RefusedSourceError:
         """For the file that includes the one at fault."""
