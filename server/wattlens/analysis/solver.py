@@ -126,32 +126,27 @@ _Row = tuple[tuple[int, int], ...]
 def _sample(
     variables: int, equalities: tuple[_Row, ...], inequalities: tuple[_Row, ...]
 ) -> tuple[int, ...] | None:
-    """A point that satisfies them, or None. Matrices are several times faster than isl's parser."""
+    """A point that satisfies them, or None.
+
+    isl reads a matrix in PolyLib's format several times faster than a formula. Filling one by calls is no
+    way round the text: islpy leaks a few bytes for each argument that a call consumes.
+    """
     islpy, context = _isl()
-    context.reset_operations()
-
-    def matrix(rows: tuple[_Row, ...]) -> Any:
-        filled = islpy.Mat.alloc(context, 0, variables + 1).add_zero_rows(len(rows))
-        for at, row in enumerate(rows):
+    lines = [f"{len(equalities) + len(inequalities)} {variables + 2}"]
+    for kind, rows in enumerate((equalities, inequalities)):
+        for row in rows:
+            cells = ["0"] * (variables + 1)
             for column, value in row:
-                filled = filled.set_element_val(at, column, _value(value))
-        return filled
-
-    kinds = islpy.dim_type
+                cells[column - 1] = str(value)  # The constant comes last.
+            lines.append(f"{kind} {' '.join(cells)}")
     try:
-        space = islpy.Space.set_alloc(context, 0, variables)
-        point = islpy.BasicSet.from_constraint_matrices(
-            space, matrix(equalities), matrix(inequalities), kinds.cst, kinds.set, kinds.param, kinds.div
-        ).sample_point()
+        context.reset_operations()
+        constraints = islpy.BasicSet.read_from_str(context, "\n".join(lines) + "\n")
+        context.reset_operations()
+        point = constraints.sample_point()
         return None if point.is_void() else tuple(map(int, _INTEGER.findall(str(point))))
     except islpy.Error as error:
         raise SolverError from error
-
-
-@lru_cache(maxsize=1024)
-def _value(number: int) -> Any:
-    islpy, context = _isl()
-    return islpy.Val.read_from_str(context, str(number))
 
 
 def _solve_conjunction(tests: Iterable[Test]) -> Solution | None:
