@@ -15,7 +15,7 @@ def add_commands(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]
         help="write the data set and your measured loops as a CSV table",
         description="Write every row of this project, with its loop's source, as a CSV table.",
     )
-    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("file", type=Path, metavar="FILE", help="the table to write")
     parser.add_argument(
         "--decimal",
         choices=_MARKS,
@@ -31,7 +31,9 @@ def add_commands(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]
         help="add the rows of exported tables to the data set",
         description="Add the rows of tables, also as a spreadsheet saved them. One fault, and none is added.",
     )
-    parser.add_argument("files", type=Path, nargs="+", metavar="FILE")
+    parser.add_argument(
+        "files", type=Path, nargs="+", metavar="FILE", help="tables that dataset export wrote"
+    )
     parser.add_argument("--decimal", choices=_MARKS, help="the decimal mark, where a table leaves it open")
     parser.add_argument("--format", choices=("text", "json"), default="text")
     parser.set_defaults(run=_import)
