@@ -25,6 +25,7 @@ _MAX_TERMS = 40
 _MAX_DEGREE = 7
 # A hash or a random generator multiplies by such numbers in order to wrap.
 _WRAPPING_COEFFICIENT = 1 << 24
+_OVERFLOWING_COEFFICIENT = 1 << 64
 
 
 def unknown_integer(
@@ -118,8 +119,8 @@ class Arithmetic:
             or any(len(term) > _MAX_DEGREE for term in result.terms)
         ):
             return self.function(op, type_, left, right)
-        limit = _WRAPPING_COEFFICIENT << (type_.bits - 32)
-        if not type_.signed and any(not -limit < value < limit for value in result.terms.values()):
+        limit = _OVERFLOWING_COEFFICIENT if type_.signed else _WRAPPING_COEFFICIENT << (type_.bits - 32)
+        if any(not -limit < value < limit for value in result.terms.values()):
             return self.function(op, type_, left, right)
         return result
 

@@ -269,8 +269,14 @@ def _dependence(write: Access, other: Access, outcome: Outcome, tester: Tester) 
     distance = distance if is_later else -distance
     nearest = solver.value_in((later if is_later else at(">", distance, 0)) or {}, distance)
     relation = [compare(">", distance, ZERO), *outcome.relation]
-    while nearest > 1 and (closer := solver.solve([compare("<", distance, Poly.of(nearest)), *relation])):
-        nearest = solver.value_in(closer, distance)
+    # By halves, after a try at 1: a solution may start as far apart as the loop is long.
+    least = tried = 1
+    while least < nearest:
+        if closer := solver.solve([compare("<=", distance, Poly.of(tried)), *relation]):
+            nearest = min(tried, solver.value_in(closer, distance))
+        else:
+            least = tried + 1
+        tried = (least + nearest - 1) // 2
     apart = f" (distance {nearest}{'' if at('>', distance, nearest) is None else ' or more'})"
     if other.is_write:
         message = f"different iterations write the same element of {name}{apart}"

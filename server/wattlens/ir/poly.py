@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction
 from functools import cache
@@ -201,7 +202,10 @@ class Poly:
     def evaluate(self, value_of: Callable[[Atom], float]) -> float:
         total = 0.0
         for monomial, coefficient in self.terms.items():
-            term = float(coefficient)
+            try:
+                term = float(coefficient)
+            except OverflowError:
+                term = sys.float_info.max if coefficient > 0 else -sys.float_info.max
             for atom in monomial:
                 term *= value_of(atom)
             total += term

@@ -62,6 +62,8 @@ def number(literal: str) -> tuple[int | float | None, Scalar]:
         if match:
             digits, suffix = match.groups()
             value = int(digits, 8) if digits[0] == "0" and digits.isdigit() else int(digits, 0)
+            if value >= 1 << 64:
+                return None, DOUBLE
             return value, _integer_type(value, suffix, decimal=digits[0] != "0")
         type_ = FLOAT if text.endswith(("f", "h")) else DOUBLE
         return (float.fromhex if text.startswith("0x") else float)(text.rstrip("flh")), type_

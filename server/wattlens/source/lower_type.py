@@ -422,7 +422,10 @@ def _add_fields(struct: Struct, member: Node, context: Context, fields: dict[str
         if following and following.type == "bitfield_clause" and is_integer(type_):
             # Bit-fields share words with their neighbours, and wrap at a width of their own.
             width = constant_value(lower_expression.expression(following.named_children[0], context))
-            struct.overlaid, type_ = True, replace(type_, name="<bit-field>", bits=min(width or 1, 31))
+            struct.overlaid, type_ = (
+                True,
+                replace(type_, name="<bit-field>", bits=max(1, min(width or 1, 31))),
+            )
         # A field that hides an inherited one would be taken for it.
         struct.overlaid |= context.source(name) in fields
         fields[context.source(name)] = type_
