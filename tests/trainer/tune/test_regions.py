@@ -84,6 +84,10 @@ def test_a_refusal_points_at_the_construct(tmp_path, statement, construct, reaso
             "takes the size of a variable",
         ),
         (
+            "for (int i = 0; i < n; i++) { float s = b[i] * 2; a[i] = s * (__typeof__(s))n; }",
+            "takes the type of a variable",
+        ),
+        (
             """int j; for (int i = 0; i < n; i++) { for (j = 0; j < m; j++) b[j] += 1;
                 int last = j; for (j = 0; j < m; j++) a[i * m + j] = last; }""",
             "used outside its loop",
@@ -170,6 +174,14 @@ def test_vectors_and_fields_are_followed(tmp_path):
 def test_the_guard_holds_all_that_a_variant_rests_on(tmp_path, body, condition):
     top = "#define K 30\nfloat w[K]; void f(int low, int n, unsigned head, float *restrict a) { %s }"
     assert condition in conditions(tmp_path, top % body)
+
+
+def test_size_t_stays_in_std_where_the_file_keeps_it_there(tmp_path):
+    source = """#include <vector>
+    void f(int n, float *a, const std::vector<float> &v) { for (int i = 0; i < n; i++) { float s = 1;
+        for (std::size_t k = 0; k < v.size(); k++) s += v[k] * static_cast<decltype(n)>(i); a[i] += 1 / s; } }"""
+    code = space_of(region_of(tmp_path, source, ".cpp")).code(Knobs(unrolls=(1, 2)), True)
+    assert "for (std::size_t k = 0;" in "".join(code.lines)
 
 
 def test_a_new_counter_hides_no_field(tmp_path):

@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
+from wattlens.advice.port_text import past_closing_bracket
 from wattlens.ir import flow
 from wattlens.ir import nodes as ir
 from wattlens.ir.nodes import Expr, Span, Symbol
@@ -21,6 +22,7 @@ from wattlens_trainer.tune.scop.variables import assigned
 
 _NAME = re.compile(r"[A-Za-z_]\w*(?:::\w+)*")
 _SIZEOF = re.compile(r"\bsizeof\b\s*([^;]*)")
+_TYPE_OF = re.compile(r"\b(?:decltype|(?:__)?typeof(?:__)?)\s*(?=\()")
 _DEFINITION = re.compile(r"(\w+)\s*=(.*?)(?=,\s*\w+\s*=(?!=)|;|\Z)", re.DOTALL)
 
 
@@ -55,6 +57,12 @@ class Constants:
             if not inner.isdisjoint(IDENTIFIER.findall(" ".join(operands))):
                 raise NotStaticError(
                     node, "takes the size of a variable of the loops", "name the type instead"
+                )
+        # A variant renames those variables, and may widen them.
+        for node in reversed([one for one in nodes if isinstance(one, Expr)]):
+            if not inner.isdisjoint(_names_of_types_taken(self._text[slice(*node.span)])):
+                raise NotStaticError(
+                    node, "takes the type of a variable of the loops", "name the type instead"
                 )
 
     def _initialisers(self, nodes: Sequence[ir.Node], start: int) -> Iterator[tuple[str, str]]:
@@ -113,3 +121,8 @@ def _is_number(text: str) -> bool:
 def _bare(text: str) -> str:
     """An expression's span leaves out the parentheses at its ends."""
     return "".join(ungrouped(text.strip()).split()).strip("()")
+
+
+def _names_of_types_taken(code: str) -> Iterator[str]:
+    for found in _TYPE_OF.finditer(code):
+        yield from IDENTIFIER.findall(code[found.end() : past_closing_bracket(code, found.end())])
