@@ -10,9 +10,11 @@ from profiled import SCALE, Project, counts
 from wattlens.advice.tuned_loops import digest_of
 from wattlens.advisor import Advisor
 from wattlens.estimate.device import load_device, shipped_devices
+from wattlens.findings import Findings
 from wattlens.report.candidates import candidates_of
 from wattlens.report.decisions import file_json
 from wattlens.report.json_report import plain
+from wattlens.report.table import render_table
 from wattlens.settings import Settings
 from wattlens.survey.details import Detailer
 
@@ -178,3 +180,20 @@ def test_a_tuned_loop_is_set_against_its_variant(tmp_path):
     assert (row(path)["tags"], found["curve"]["breakEven"]) == (["tuned"], None)
     last = found["curve"]["points"][-1]
     assert last["gain"]["value"] == plain(analysed(path, n=last["value"]).energy_gain.value / 2)
+
+
+def test_a_tuned_loop_ranks_by_what_is_left_to_save(tmp_path):
+    original = "for (int i = 0; i < n; i++) y[i] = expf(y[i]);"
+    path = Project(tmp_path).write(f"""\
+        void tuned(int n, float *y) {{
+            // wattlens: tuned {digest_of(original)} speedup=1.50 energy_gain=1.50 on Orin Nano at n=1024
+            if (n > 0) {{ puts("variant"); }}
+            else {{ {original} }}
+        }}
+        void untuned(int n, float *y) {{ {original} }}""")
+    found, device = ADVISOR.analyze(path, Settings()), load_device(None)
+    rows = sorted(file_json(found, device, "a.c")["candidates"], key=lambda one: one["order"])
+    assert [one["function"] for one in rows] == ["untuned", "tuned"]
+    table = render_table(Findings(device.id, (found,)), device).splitlines()[3:5]
+    for one, line in zip(rows, table, strict=True):
+        assert f" {one['function']} " in line and one["text"]["gain"] in line

@@ -54,7 +54,8 @@ class _Page:
         if loop.port:
             yield from self._port(loop.port)
         if loop.tuned and not loop.tuned.stale:
-            yield markup.text(phrases.tuning(loop.tuned))
+            others = " Other figures are against the original." * bool(loop.tuned.gpu_energy_gain)
+            yield markup.text(phrases.tuning(loop.tuned) + others)
         if estimate := self._estimate:
             yield self._headline(estimate)
             yield markup.text(model_phrases.source(estimate))

@@ -1,6 +1,7 @@
 """Which loops a list of candidates holds, and in which order."""
 
 from wattlens.findings import Estimate, FileFindings, Loop
+from wattlens.report.tuned_gain import against_what_runs
 
 
 def candidates_of(file: FileFindings) -> list[tuple[Estimate, Loop]]:
@@ -10,7 +11,7 @@ def candidates_of(file: FileFindings) -> list[tuple[Estimate, Loop]]:
     ]
     lines = {loop.line for _, loop in heard}
     return [
-        (estimate, loop)
+        (against_what_runs(estimate, loop), loop)
         for estimate, loop in heard
         if min(lines.intersection(estimate.region), default=loop.line) == loop.line
     ]

@@ -16,7 +16,6 @@ from wattlens.report.candidates import candidates_of, rank
 from wattlens.report.device_label import DeviceLabel
 from wattlens.report.json_report import plain
 from wattlens.report.quantities import JOULES, SECONDS
-from wattlens.report.tuned_gain import against_what_runs
 from wattlens.source.limits import REFUSALS
 
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ def file_json(file: FileFindings, device: Device, label: str) -> Json:
                 "path": file.path,
                 "label": label,
                 **place,
-                **_candidate(loop, against_what_runs(estimate, loop), device),
+                **_candidate(loop, estimate, device),
             }
         )
     problem = next((note.message for note in file.problems if note.code in _NOT_ANALYSED), None)

@@ -160,7 +160,7 @@ def tuning(tuned: Tuning) -> str:
         else "it saves as much energy as time on this device"
     )
     against = f"If {basis}, the GPU takes {energy_gain(tuned.gpu_energy_gain)} than it."
-    return f"{text} {against} Other figures are against the original."
+    return f"{text} {against}"
 
 
 def break_even(point: BreakEven) -> str:
