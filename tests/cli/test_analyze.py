@@ -166,3 +166,8 @@ def test_devices_shows_where_each_constant_comes_from(run):
         line for line in run("devices", "--device", "jetson-orin-nano").splitlines() if "loads_per" in line
     ]
     assert "fitted" in line
+
+
+def test_the_html_page_is_not_poured_into_a_terminal(run, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert "> report.html" in run("analyze", "examples", "--format", "html", status=2)

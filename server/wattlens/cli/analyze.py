@@ -10,6 +10,7 @@ from pathlib import Path
 
 from wattlens.batch import analyze_all, core_count
 from wattlens.cli.options import add_source_options, call_rate, settings_of
+from wattlens.errors import InputError
 from wattlens.estimate.device import load_device
 from wattlens.report.device_label import DeviceLabel
 from wattlens.report.json_report import render_json
@@ -50,6 +51,8 @@ def _show_progress(done: int, total: int) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.format == "html" and sys.stdout.isatty():
+        raise InputError("--format html writes a page of several megabytes: add > report.html")
     # Analysis makes many long-lived objects and few cycles, so frequent collections only cost time.
     gc.set_threshold(200_000, 30, 100)
     settings = replace(settings_of(args), call_rate=args.rate)
