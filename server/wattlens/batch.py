@@ -58,9 +58,10 @@ def analyze_all(
     paths: Sequence[Path],
     settings: Settings,
     use_cache: bool = False,
-    workers: int = 1,
+    workers: int = 0,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Findings:
+    """Without `workers`, all is done in this process."""
     files = list(dict.fromkeys(file for path in paths for file in source_files(path)))
     by_folder = {
         folder: settings.over(project_settings(folder)) for folder in {file.parent for file in files}
@@ -105,7 +106,7 @@ def _size(job: _Job) -> int:
 
 
 def _run(jobs: list[_Job], workers: int) -> Iterator[tuple[_Job, _Result]]:
-    if workers < 2 or len(jobs) < 2 or sum(map(_size, jobs)) < _PARALLEL_FROM_BYTES:
+    if not workers or len(jobs) < 2 or sum(map(_size, jobs)) < _PARALLEL_FROM_BYTES:
         yield from ((job, _analyze_one(job)) for job in jobs)
         return
     from wattlens.workers import Died, results

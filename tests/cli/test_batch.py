@@ -79,6 +79,7 @@ def test_a_worker_that_dies_costs_only_its_file(tmp_path, monkeypatch, forking):
     # The first four, and perhaps one in place of the dead one.
     assert len(list(tmp_path.glob("*.pid"))) in (4, 5)
     assert not multiprocessing.active_children()
+    assert outcomes(tmp_path, workers=1) == found
 
 
 def test_a_worker_goes_on_until_it_has_grown(monkeypatch, forking):
