@@ -166,14 +166,17 @@ def test_candidates_of_one_macro_are_told_apart(tmp_path):
     assert len({one["id"] for one in rows}) == 2
 
 
+ORIGINAL = "for (int i = 0; i < n; i++) y[i] = expf(y[i]);"
+TUNED = f"""void tuned(int n, float *y) {{
+    // wattlens: tuned {digest_of(ORIGINAL)} speedup=3.00 energy_gain=2.00 on Orin Nano at n=1024
+    if (n > 0) {{ puts("variant"); }}
+    else {{ {ORIGINAL} }}
+}}
+"""
+
+
 def test_a_tuned_loop_is_set_against_its_variant(tmp_path):
-    original = "for (int i = 0; i < n; i++) y[i] = expf(y[i]);"
-    path = Project(tmp_path).write(f"""\
-        void f(int n, float *y) {{
-            // wattlens: tuned {digest_of(original)} speedup=3.00 energy_gain=2.00 on Orin Nano at n=1024
-            if (n > 0) {{ puts("variant"); }}
-            else {{ {original} }}
-        }}""")
+    path = Project(tmp_path).write(TUNED)
     (loop,) = ADVISOR.analyze(path, Settings()).loops
     found = details(path, 4)
     assert row(path)["gain"] == found["figures"]["gain"] == plain(loop.tuned.gpu_energy_gain)
@@ -183,14 +186,7 @@ def test_a_tuned_loop_is_set_against_its_variant(tmp_path):
 
 
 def test_a_tuned_loop_ranks_by_what_is_left_to_save(tmp_path):
-    original = "for (int i = 0; i < n; i++) y[i] = expf(y[i]);"
-    path = Project(tmp_path).write(f"""\
-        void tuned(int n, float *y) {{
-            // wattlens: tuned {digest_of(original)} speedup=1.50 energy_gain=1.50 on Orin Nano at n=1024
-            if (n > 0) {{ puts("variant"); }}
-            else {{ {original} }}
-        }}
-        void untuned(int n, float *y) {{ {original} }}""")
+    path = Project(tmp_path).write(f"{TUNED}void untuned(int n, float *y) {{ {ORIGINAL} }}")
     found, device = ADVISOR.analyze(path, Settings()), load_device(None)
     rows = sorted(file_json(found, device, "a.c")["candidates"], key=lambda one: one["order"])
     assert [one["function"] for one in rows] == ["untuned", "tuned"]
