@@ -87,6 +87,11 @@ def test_a_missing_brace_is_a_problem():
     assert found.loops[0].verdict == "unknown"
 
 
+def test_a_standard_header_in_quotes_is_not_missing():
+    found = findings('#include "math.h"\n#include "mymath.h"\n')
+    assert [problem.locations[0].line for problem in found.problems] == [2]
+
+
 def test_a_missing_header_makes_the_answer_less_certain():
     source = """#include "gone.h"
         void f(float *a, grid *g) {

@@ -36,6 +36,12 @@ _FEW_MACROS = 40
 _PRECONDITIONS = frozenset({"assert", "CV_Assert", "CV_DbgAssert"})
 # `source.library_types` models these libraries better than their own headers would.
 _MODELLED_HEADERS = ("opencv2/", "cuda_runtime", "cuda.h", "CL/", "bits/")
+# Compilers find these when they are written in quotes, too.
+_LIBC_HEADER = re.compile(
+    r"""(?:assert|ctype|errno|fenv|float|inttypes|limits|locale|math|setjmp|signal|stdarg|stdbool|stddef|stdint
+    |stdio|stdlib|string|time|wchar|omp|pthread|unistd|sys/time|sys/types)\.h""",
+    re.VERBOSE,
+)
 _PRAGMA_OPERATOR = Macro("_Pragma", ("text",), False, "__wattlens_pragma text")
 
 
@@ -353,8 +359,9 @@ class Preprocessor:
         header = self._header(result, path, start) if path else None
         if header is None:
             name = _HEADER_NAME.match(operand)
-            if name and name[1] and not name[1].startswith(_MODELLED_HEADERS):
-                result.missing.append((name[1], start))
+            quoted = name and name[1]
+            if quoted and not (quoted.startswith(_MODELLED_HEADERS) or _LIBC_HEADER.fullmatch(quoted)):
+                result.missing.append((quoted, start))
             elif name:
                 result.system_headers.append(name[0].strip())
             if inside_code:
