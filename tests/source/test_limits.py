@@ -3,6 +3,7 @@
 import os
 import pickle
 import random
+import sys
 
 import pytest
 from checking import check, findings
@@ -10,6 +11,8 @@ from checking import check, findings
 from wattlens.advisor import Advisor
 from wattlens.settings import Settings
 from wattlens.source import limits
+from wattlens.source.flags import Flags
+from wattlens.source.unit import Reader
 
 MANY = 100_000
 SAFE = "void safe(float *a, int n) { for (int i = 0; i < n; i++) a[i] = 0; }\n"
@@ -102,6 +105,14 @@ def test_a_cycle_of_includes_is_named_until_it_has_a_guard(analyze, tmp_path):
     assert "includes itself without end" in found.problems[0].message
     assert found.dependencies == (str(tmp_path / "a.h"), str(tmp_path / "b.h"))
     assert analyze(main, b='#ifndef B\n#define B\n#include "a.h"\n#endif').loops[0].verdict == "parallel"
+
+
+def test_a_cycle_that_never_repeats_ends_before_pythons_stack_does(tmp_path):
+    text = '__COUNTER__\n#include "a.h"\n'
+    (tmp_path / "a.h").write_text(text)
+    sys.setrecursionlimit(1000)
+    with pytest.raises(limits.RefusedSourceError, match="is included 200 deep"):
+        Reader().read(str(tmp_path / "a.c"), text, "c", Flags())
 
 
 def test_a_header_may_include_itself_a_few_times(analyze):

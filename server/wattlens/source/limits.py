@@ -9,6 +9,7 @@ import errno
 import os
 import re
 import stat
+import sys
 from itertools import accumulate
 from pathlib import Path
 
@@ -36,6 +37,7 @@ REFUSALS = frozenset(
 )
 """The codes of the problems that leave a file without findings."""
 
+_RECURSION_LIMIT = 6000
 _SNIFFED = 8000
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 _LITERAL = re.compile(f"{STRING}|{CHARACTER}")
@@ -73,6 +75,11 @@ class RefusedSourceError(InputError):
         outer = RefusedSourceError(self.code, path, f"in {self.path}{line}, {self.reason}", location)
         outer.stamps = self.stamps
         return outer
+
+
+def allow_deep_recursion() -> None:
+    """Python's own limit would be met before these are: each level of includes or nesting takes several calls."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
 
 def tokens_for_one_use(header_characters: int) -> int:

@@ -94,6 +94,7 @@ def _macro(definition: str) -> Macro | None:
 
 class Preprocessor:
     def __init__(self, language: Language, flags: Flags, header_cache: HeaderCache) -> None:
+        limits.allow_deep_recursion()
         self._flags = flags
         self._header_cache = header_cache
         self._macros: dict[str, Macro] = {"_Pragma": _PRAGMA_OPERATOR}
