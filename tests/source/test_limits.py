@@ -115,6 +115,11 @@ def test_a_cycle_that_never_repeats_ends_before_pythons_stack_does(tmp_path):
         Reader().read(str(tmp_path / "a.c"), text, "c", Flags())
 
 
+def test_a_cycle_does_not_raise_what_its_macros_may_take(analyze):
+    header = f'{doubling(10, "")}/*{" " * 5000}*/ __COUNTER__ M10\n#include "a.h"\n'
+    assert refusal(analyze('#include "a.h"\n', a=header)) == ("macro-limit", 1)
+
+
 def test_a_header_may_include_itself_a_few_times(analyze):
     again = '#if !defined A\n#define A\n#include "a.h"\n#elif !defined B\n#define B\n#include "a.h"\n#endif'
     assert analyze(f'#include "a.h"\n#ifdef B\n{SAFE}#endif', a=again).loops[0].verdict == "parallel"

@@ -87,8 +87,8 @@ def tokens_for_one_use(header_characters: int) -> int:
     return MACRO_TOKENS + header_characters // 4
 
 
-def tokens_for_all_uses(characters: int, header_characters: int) -> int:
-    return MACRO_TOKENS + characters + 3 * header_characters
+def tokens_for_all_uses(own_characters: int, header_characters: int) -> int:
+    return MACRO_TOKENS + own_characters + 4 * header_characters
 
 
 def read_source(path: Path) -> str:

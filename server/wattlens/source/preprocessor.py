@@ -106,7 +106,7 @@ class Preprocessor:
         self._texts: dict[str, tuple[Stamp | None, str, str, list[tuple[int, str]]]] = {}
         self._guards: dict[str, str] = {}
         self._includes = self._macro_tokens = 0
-        self._characters = self._header_characters = self._made_characters = 0
+        self._characters = self._own_characters = self._header_characters = self._made_characters = 0
         definitions = [*predefined_macros(language), *(["_OPENMP 201511"] if flags.openmp else [])]
         for define in (*definitions, *map(as_directive, flags.defines)):
             if define.startswith("-"):
@@ -124,7 +124,11 @@ class Preprocessor:
     def _run(self, path: str, text: str, code: str, comments: list[tuple[int, str]]) -> Expanded:
         result = Expanded(path, SourceMap(path, text), comments, characters=len(text))
         self._characters += len(text)
-        self._header_characters += len(text) if self._reading else 0
+        if not self._reading:
+            self._own_characters = len(text)
+        elif self._reading[-1][1] is None:
+            # A header inside itself earns its macros nothing, or a cycle would pay for its own work.
+            self._header_characters += len(text)
         try:
             if not self._reading:
                 if self._language in ("opencl", "cuda"):
@@ -272,7 +276,7 @@ class Preprocessor:
     def _spend(self, result: Expanded, macro_tokens: int, offset: int) -> None:
         self._macro_tokens += macro_tokens
         if self._macro_tokens > (
-            allowed := limits.tokens_for_all_uses(self._characters, self._header_characters)
+            allowed := limits.tokens_for_all_uses(self._own_characters, self._header_characters)
         ):
             raise _refusal(result, "macro-limit", f"its macros take more than {allowed:,} tokens", offset)
         if self._characters + self._made_characters > limits.UNIT_CHARACTERS:
