@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -26,7 +25,7 @@ from wattlens.settings import Settings
 from wattlens.source import project
 from wattlens.source.annotations import read_annotations
 from wattlens.source.languages import Language, language_of
-from wattlens.source.limits import RefusedSourceError, read_source
+from wattlens.source.limits import RefusedSourceError, allow_deep_recursion, read_source
 from wattlens.source.outline import Entry, has_word
 from wattlens.source.resolver import Resolver
 from wattlens.source.stamps import Stamp, stamp
@@ -39,8 +38,6 @@ from wattlens.textfile import normalise
 _MAX_DOCUMENTS = 16
 _MAX_OTHER_UNITS = 64
 _MAX_LAUNCHING_FILES = 8
-# Lowering and running recurse once for each level of nesting, through every call that is followed.
-_RECURSION_LIMIT = 6000
 
 
 class Advisor:
@@ -57,7 +54,7 @@ class Advisor:
         """The unit that the last analysis used, able to look in other files. None if it was refused."""
         self.last_figures: dict[tuple[Location, str], Figures] = {}
         """What the last analysis priced, by each loop's header and source."""
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        allow_deep_recursion()
 
     def unit(self, path: Path, settings: Settings, text: str, language: Language | None = None) -> Unit:
         """The parsed file. Whatever has not changed since the last call is reused. Raises RefusedSourceError."""

@@ -37,6 +37,7 @@ REFUSALS = frozenset(
 )
 """The codes of the problems that leave a file without findings."""
 
+# Lowering and running recurse once for each level of nesting, through every call that is followed.
 _RECURSION_LIMIT = 6000
 _SNIFFED = 8000
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
