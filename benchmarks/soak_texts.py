@@ -109,8 +109,7 @@ class Buffer:
     def _stamps(self) -> str:
         values = (self.version, "HEADER_STAMP", "SETTINGS_STAMP")
         lines = [f'#include "{HEADER}"', *map(_stamp_line, STAMPS, values)]
-        # A stray brace right after a function would be taken for a part of it.
-        return "\n".join(lines) + " extern int end_of_stamps;\n"
+        return "\n".join(lines) + "\n"
 
     def _position(self, offset: int) -> types.Position:
         before = self._body[:offset]

@@ -81,6 +81,29 @@ def test_a_function_cut_off_anywhere_leaves_its_neighbours_whole(suffix, wrapper
         assert safe == ["before", "after"], typed[:length]
 
 
+@pytest.mark.parametrize("suffix", [".c", ".cpp"])
+@pytest.mark.parametrize("stray", ["{\n", "{ }\n", "{ int x; {\n"])
+def test_a_stray_brace_leaves_the_functions_around_it_whole(suffix, stray):
+    prototype = "void stop(int) __attribute__((noreturn));\n"
+    found = loops(prototype + INTACT % "before" + stray + INTACT % "after", suffix)
+    assert [(loop.function, loop.verdict) for loop in found] == [
+        ("before", "parallel"),
+        ("after", "parallel"),
+    ]
+
+
+def test_braces_before_a_body_belong_to_its_function():
+    source = """struct Row { int n; Row(float *a); };
+        Row::Row(float *a) : n{4} { for (int i = 0; i < 9; i++) a[i] = 0; }
+        template <class T> void clear(T t, float *a) requires requires (T u) { u + u; } {
+            for (int i = 0; i < 9; i++) a[i] = 0;
+        }"""
+    assert [(loop.function, loop.verdict) for loop in loops(source, ".cpp")] == [
+        ("Row::Row", "parallel"),
+        ("clear", "parallel"),
+    ]
+
+
 def test_a_missing_brace_is_a_problem():
     found = findings((INTACT % "f")[:-2])
     assert [(problem.code, problem.locations[0].line) for problem in found.problems] == [("syntax-error", 1)]

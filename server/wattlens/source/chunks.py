@@ -14,7 +14,9 @@ _PUNCTUATION = re.compile(rf"[{{}};]|{STRING}|{CHARACTER}")
 _BRACE = re.compile(rf"[{{}}]|{STRING}|{CHARACTER}")
 _SCOPE_HEAD = re.compile(r'\s*(?:(?:inline\s+)?namespace\b\s*([\w:\s]*)|extern\s*"C(?:\+\+)?"\s*)')
 _FUNCTION_HEAD_END = re.compile(r"(?:\)(?:\s*(?:const|noexcept|override|try|&+))*|\)\s*->[^;{}]*|^)\s*\Z")
-_CONTINUES = re.compile(r"\s*(?:[;,{).]|catch\b)")
+_CONTINUES = re.compile(r"\s*(?:[;,).]|catch\b)")
+_OPENS = re.compile(r"\s*\{")
+_BRACES_BEFORE_A_BODY = re.compile(r"\b(?:requires|decltype)\b")
 _TYPE_HEAD = re.compile(r"\b(?:struct|class|union|enum)\b|=")
 _FUNCTION_START = re.compile(
     r"^(?:[ \t]*template[ \t]*<[^\n;{}]*\n)?(?:(?:static|inline|void|int|float|double)\b[\w \t*]*\n|[ \t]*"
@@ -72,8 +74,7 @@ def _split(text: str, base: int, outer: tuple[str, ...]) -> tuple[list[Chunk], b
             if unclosed:
                 emit(at, unclosed)
                 return chunks, False
-            is_function = _FUNCTION_HEAD_END.search(head[-200:]) or not _TYPE_HEAD.search(head)
-            if not is_function or _CONTINUES.match(text, at):
+            if not _ends_a_function(head, text, at):
                 continue
             emit(at)
         elif match[0] == ";":
@@ -89,6 +90,15 @@ def _split(text: str, base: int, outer: tuple[str, ...]) -> tuple[list[Chunk], b
     return chunks, len(scopes) == 1
 
 
+def _ends_a_function(head: str, text: str, at: int) -> bool:
+    """Whether the braces after `head`, which close at `at`, are a function's body."""
+    follows_parameters = _FUNCTION_HEAD_END.search(head[-200:])
+    if _OPENS.match(text, at):
+        # In `A() : x{1} {`, the body is still to come. After a body, a brace is a stray one.
+        return bool(follows_parameters) and not _BRACES_BEFORE_A_BODY.search(head)
+    return bool(follows_parameters or not _TYPE_HEAD.search(head)) and not _CONTINUES.match(text, at)
+
+
 def _matching_brace(text: str, at: int, depth: int = 1) -> tuple[int, int]:
     for match in _BRACE.finditer(text, at):
         depth += (match[0] == "{") - (match[0] == "}")
@@ -100,6 +110,8 @@ def _matching_brace(text: str, at: int, depth: int = 1) -> tuple[int, int]:
 def _old_style_head(chunks: list[Chunk], base: int, body_start: int) -> int:
     """Takes back the parameter declarations of `int f(a, b) int a; int b; {`."""
     for count, chunk in enumerate(reversed(chunks[-30:]), 1):
+        if chunk.text.endswith("}"):
+            break
         if re.search(r"\)\s*\w", chunk.text) and "{" not in chunk.text:
             del chunks[-count:]
             return chunk.start - base
