@@ -220,6 +220,22 @@ void f(const cv::Mat &in, cv::Mat &out) {
     for (int x = 1; x < out.cols; x++) shared.at<float>(0, x) = out.at<float>(0, x - 1); // dependent carried-array
     for (int x = 1; x < out.cols; x++) copy.at<float>(0, x) = out.at<float>(0, x - 1); // parallel
 }
+== declarations that call their own name
+int length(int n) { return n; }
+void length(float *row, float (*rest)[length(3)]) { row[0] = 0; }
+template <class T> auto depth(T x) -> decltype(depth(&x));
+int again(int x = again());
+int odd(int (*a)[even(0)]);
+int even(int (*a)[odd(0)]);
+float sqrtf(float x, int a[(int)sqrtf(4)]);
+void f(float *a, int n) {
+    for (int i = 0; i < n; i++) a[i] = length(i); // parallel
+    for (int i = 0; i < n; i++) length(a, 0); // dependent carried-array
+    for (int i = 0; i < n; i++) depth(i); // unknown unknown-call
+    for (int i = 0; i < n; i++) a[i] = again(); // unknown unknown-call
+    for (int i = 0; i < n; i++) a[i] = odd(0); // unknown unknown-call
+    for (int i = 0; i < n; i++) a[i] = sqrtf(i); // parallel
+}
 """)
 
 

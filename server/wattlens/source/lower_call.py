@@ -117,7 +117,8 @@ def _named_call(callee: Node, parts: list[str], arguments: list[Expr], at: Span,
             return _resolved(chosen, this, arguments, at, context)
         return _unknown_call(name, [this, *arguments], at, context)
     entries = resolver.lookup(parts, context, ("function",))
-    if resolver.needs_class(entries):
+    overloads = [lower_function.Overload(entry, None, resolver) for entry in entries]
+    if resolver.needs_class(entries) or lower_function.is_being_declared(overloads):
         return _unknown_call("::".join(parts), arguments, at, context)
     if (
         not any(entry.body for entry in entries)
@@ -131,7 +132,6 @@ def _named_call(callee: Node, parts: list[str], arguments: list[Expr], at: Span,
             if _fits_prototypes(known, entries, context)
             else _unknown_call(name, arguments, at, context)
         )
-    overloads = [lower_function.Overload(entry, None, resolver) for entry in entries]
     chosen = lower_function.choose(overloads, arguments, explicit)
     if chosen and not (name == "swap" and chosen.function.modelled and _owns_heap(arguments[0].type)):
         return _resolved(chosen, None, arguments, at, context)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from tree_sitter import Node
@@ -92,8 +93,23 @@ def instantiate(overload: Overload, given: dict[str, Meaning]) -> Function:
     entry, owner, resolver = overload
     key = (entry, owner, *((name, lower_type.meaning_key(meaning)) for name, meaning in given.items()))
     if key not in resolver.functions:
-        resolver.functions[key] = _lower(entry, _context(overload, given))
+        with _declaring(overload):
+            resolver.functions[key] = _lower(entry, _context(overload, given))
     return resolver.functions[key]
+
+
+@contextmanager
+def _declaring(overload: Overload) -> Iterator[None]:
+    overload.resolver.declaring.append(overload.entry)
+    try:
+        yield
+    finally:
+        overload.resolver.declaring.pop()
+
+
+def is_being_declared(overloads: Sequence[Overload]) -> bool:
+    """A declaration may call its own name, as in `decltype(f(x.next))`. Following that call would never end."""
+    return any(one.entry in one.resolver.declaring for one in overloads)
 
 
 def _context(overload: Overload, given: dict[str, Meaning]) -> Context:
@@ -154,6 +170,8 @@ def choose(
     overloads: Sequence[Overload], arguments: Sequence[Expr], explicit: Sequence[Meaning]
 ) -> Chosen | None:
     """None if no overload fits, or if several do and the rules known here cannot tell them apart."""
+    if is_being_declared(overloads):
+        return None
     fitting: dict[tuple[Type, ...], list[tuple[Overload, Function]]] = {}
     for overload in overloads:
         given = _deduce(overload, arguments, explicit)
@@ -228,8 +246,9 @@ def _defaults(
             continue
         values = [node.child_by_field_name("default_value") for node in nodes[given:]]
         if all(values):
-            context = _context(overload, {})
-            return tuple(lower_expression.expression(value, context) for value in values)
+            with _declaring(overload):
+                context = _context(overload, {})
+                return tuple(lower_expression.expression(value, context) for value in values)
     return None
 
 

@@ -55,6 +55,8 @@ class Resolver:
         self.classes: dict[Struct, ClassInfo] = {}
         self.functions: dict[object, Function] = {}
         self.deducing: set[Function] = set()
+        self.declaring: list[Entry] = []
+        """The functions whose parameters, defaults or return type are being lowered."""
 
     def named(self, name: str) -> list[Entry]:
         return [entry for index in self._indexes for entry in index.get(name, ())]
