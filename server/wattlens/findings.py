@@ -202,7 +202,12 @@ class Tuning:
     stale: bool
     """The original has changed since, so the variant may compute something else."""
     gpu_energy_gain: Range | None = None
-    """The original's estimate, against the variant. Without `energy_gain`, the speed-up stands in for it."""
+    """The original's estimate, against the variant."""
+
+    @property
+    def energy_factor(self) -> float:
+        """Without a sensor, the speed-up stands in for the gain in energy."""
+        return self.energy_gain or self.speedup
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ def _original(loop: Loop, tuning: Tuning, is_first: bool) -> Loop:
         )
     if loop.estimate is None:
         return replace(loop, tuned=tuning)
-    gain, by = loop.estimate.energy_gain, tuning.energy_gain or tuning.speedup
+    gain, by = loop.estimate.energy_gain, tuning.energy_factor
     left = Range(gain.value / by, gain.low / by, gain.high / by)
     return replace(
         loop, tuned=replace(tuning, gpu_energy_gain=left), candidate=loop.candidate and left.value > 1

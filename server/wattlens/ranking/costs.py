@@ -13,6 +13,7 @@ from wattlens.estimate.kernels.timing import FITTED_SPREAD
 from wattlens.estimate.offloading import ENERGY_SPREAD, TIME_SPREAD, around
 from wattlens.findings import Kernel, Loop, Range, Size
 from wattlens.report import kernel_phrases, model_phrases, phrases
+from wattlens.report.tuned_gain import against_what_runs
 
 Side = Literal["cpu", "gpu"]
 SIDES: tuple[Side, ...] = ("cpu", "gpu")
@@ -78,14 +79,11 @@ def loop_piece(loop: Loop, device: Device, runs: float) -> Piece:
     speedup, gain = estimate.speedup, estimate.energy_gain
     time, energy = scaled(speedup, 1 / speedup.value), scaled(gain, 1 / gain.value)
     gpu_s = estimate.kernel_s + estimate.launch_s + estimate.transfer_s + estimate.host_s
+    running = against_what_runs(estimate, loop)
     costs: dict[Side, Cost] = {
-        "cpu": Cost(scaled(time, estimate.cpu_s), scaled(energy, estimate.cpu_j)),
+        "cpu": Cost(scaled(time, running.cpu_s), scaled(energy, running.cpu_j)),
         "gpu": Cost(scaled(_inverse(time), gpu_s), scaled(_inverse(energy), estimate.gpu_j)),
     }
-    tuned = loop.tuned if loop.tuned and not loop.tuned.stale else None
-    if tuned:
-        cpu_s, cpu_j = estimate.cpu_s / tuned.speedup, estimate.cpu_j / (tuned.energy_gain or tuned.speedup)
-        costs["cpu"] = Cost(scaled(time, cpu_s), scaled(energy, cpu_j))
     obstacle = next((note.message for note in loop.reasons if note.code == "device-memory"), "")
     if obstacle:
         costs = {} if device.unified_memory else {"cpu": costs["cpu"]}
@@ -94,7 +92,7 @@ def loop_piece(loop: Loop, device: Device, runs: float) -> Piece:
     evidence = ", ".join([phrases.evidence(estimate), *model_phrases.label(estimate)])
     if estimate.is_timed and estimate.power_mode != device.power_mode:
         evidence += f" in power mode {estimate.power_mode}"
-    evidence += ", tuned" * bool(tuned)
+    evidence += ", tuned" * (running is not estimate)
     return Piece(_repeated(costs, runs), estimate.sizes, evidence, obstacle=obstacle)
 
 

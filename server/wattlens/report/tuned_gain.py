@@ -10,7 +10,7 @@ def against_what_runs(estimate: Estimate, loop: Loop) -> Estimate:
     tuning = loop.tuned
     if tuning is None or tuning.gpu_energy_gain is None:
         return estimate
-    faster, leaner = tuning.speedup, tuning.energy_gain or tuning.speedup
+    faster, leaner = tuning.speedup, tuning.energy_factor
     return replace(
         estimate,
         evidence="estimated",
