@@ -121,8 +121,7 @@ class Statement:
     def temporaries(self) -> list[Symbol]:
         """The variables that each instance sets anew, but for the counters of its loops."""
         nodes = [node for root in self.nodes for node in flow.in_order(root)]
-        loops = (node for node in nodes if isinstance(node, ir.Block) and flow.loop_of(node))
-        counters = {one for loop in loops for one in variables.assigned(*loop.statements[:-1])}
+        counters = {symbol for _, symbol in variables.counters(nodes)}
         own = dict.fromkeys((*self.privates, *(one.symbol for one in nodes if isinstance(one, ir.Declare))))
         return [one for one in own if one not in counters and one not in self.stand_ins]
 

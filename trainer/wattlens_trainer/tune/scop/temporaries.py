@@ -21,16 +21,15 @@ class Temporaries:
     ) -> None:
         """Raises NotStaticError."""
         self._nodes, self._is_fixed = [node for root in roots for node in ir.walk(root)], is_fixed
-        loops = [node for node in self._nodes if isinstance(node, ir.Block) and flow.loop_of(node)]
+        counters = list(variables.counters(self._nodes))
         self._counting = {
             node
-            for loop in loops
-            for symbol in variables.assigned(*loop.statements[:-1])
+            for loop, symbol in counters
             for node in ir.walk(loop)
             if isinstance(node, ir.Name) and node.symbol is symbol
         }
         """The uses of counters inside their own loops."""
-        self.counters = {symbol for loop in loops for symbol in variables.assigned(*loop.statements[:-1])}
+        self.counters = {symbol for _, symbol in counters}
         self.privates: set[Symbol] = set()
         self.homes: dict[Stmt, list[Symbol]] = defaultdict(list)
         """The private variables whose use starts at a statement."""

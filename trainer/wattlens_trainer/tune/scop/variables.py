@@ -59,6 +59,13 @@ def assigned(*roots: Node | None) -> Iterator[Symbol]:
             yield symbol
 
 
+def counters(nodes: Iterable[Node]) -> Iterator[tuple[ir.Block, Symbol]]:
+    """Each `for` among these nodes, with each variable that its head sets first."""
+    for node in nodes:
+        if isinstance(node, ir.Block) and flow.loop_of(node):
+            yield from ((node, symbol) for symbol in assigned(*node.statements[:-1]))
+
+
 def homes(symbol: Symbol, statements: Sequence[Stmt], is_a_body: bool = False) -> list[Stmt] | None:
     """The first user in each block whose every run sets the variable anew. None if a value lives longer."""
     users = [one for one in statements if mentions(one, symbol) and not _only_declares(one)]

@@ -64,6 +64,7 @@ class Guard:
             for (memory, steps), some in columns.items()
             if memory.is_written or memory in tested
         }
+        self._bounded = [size for size in scop.sizes if self._rests_on(size.atom.name)]
 
     def _ends(self, values: Sequence[isl.Set]) -> list[isl.AstExpr]:
         whole, build = reduce(isl.Set.union, values).coalesce(), isl.AstBuild.from_context(self._context)
@@ -117,9 +118,9 @@ class Guard:
 
     def _limits(self, spelling: Spelling, bits: Mapping[str, int]) -> Iterator[str]:
         lengths: dict[str, list[str]] = defaultdict(list)
-        for size in self._scop.sizes:
+        for size in self._bounded:
             name, text = size.atom.name, spelling.sizes[size.atom.name]
-            if size.type.bits <= bits[name] or not self._rests_on(name):
+            if size.type.bits <= bits[name]:
                 continue
             most = f"(1{'L' * (bits[name] >= INT.bits - 1)} << {bits[name]})"
             if not size.type.signed or self._context.is_subset(sets.named(name).nonneg_set()):
