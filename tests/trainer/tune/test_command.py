@@ -64,6 +64,17 @@ def output_of(project):
     return subprocess.run(["./a.out"], cwd=project, capture_output=True, check=True).stdout
 
 
+def test_a_winner_that_got_no_threads_is_not_said_to_have_them(project, tune, monkeypatch):
+    monkeypatch.setattr("wattlens_trainer.tune.finals.FINALISTS", 1)
+    monkeypatch.setattr("wattlens_trainer.tune.screening._GRACE_S", 10)
+    (project / "b.c").write_text("void f(float *a, int n) {\nfor (int i = 1; i < n; i++) a[i] += a[i - 1]; }")
+    found = tune("b.c:2", "--threads", "2", "--budget", "0.5", "--set", "n=4000", "--format", "json")
+    assert "threads" not in found["best"]["text"]
+    assert [note for note in found["notes"] if "threads" in note] == [
+        "No loop of the best variant could be given threads, so it runs on one."
+    ]
+
+
 def test_a_search_resumes_and_its_winner_keeps_the_programs_output(project, tune, monkeypatch):
     # Whether it is a gain depends on the machine's load, which a test may not.
     monkeypatch.setattr("wattlens_trainer.tune.finals.Confirmed.is_a_gain", True)

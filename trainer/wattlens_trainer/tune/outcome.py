@@ -23,6 +23,7 @@ from wattlens_trainer.tune.finals import Confirmed, Reading
 from wattlens_trainer.tune.journal import Cost, Fate, Objective, Trial
 from wattlens_trainer.tune.screening import Screening
 from wattlens_trainer.tune.subject import Subject
+from wattlens_trainer.tune.variants.knobs import Knobs
 from wattlens_trainer.tune.variants.space import Code
 
 SHOWN_TRIALS = 5
@@ -86,13 +87,21 @@ class Tuned:
         return self.unapplied if self.confirmed else "no variant could be checked and timed"
 
     @cached_property
+    def _best_code(self) -> Code | None:
+        return self.subject.space.code(self.confirmed.knobs, keeps_macros=True) if self.confirmed else None
+
+    @property
     def _code(self) -> Code | None:
-        confirmed = self.confirmed
-        return (
-            self.subject.space.code(confirmed.knobs, keeps_macros=True)
-            if confirmed and confirmed.is_a_gain
-            else None
-        )
+        """What is offered."""
+        return self._best_code if self.confirmed and self.confirmed.is_a_gain else None
+
+    @property
+    def _is_threaded(self) -> bool:
+        """The knobs ask for threads, but a loop gets them only where its dependences allow."""
+        return self._best_code is not None and self._best_code.has_threads
+
+    def _described(self, knobs: Knobs) -> str:
+        return str(knobs if self._is_threaded else knobs._replace(threads=1))
 
     @cached_property
     def edit(self) -> Replacement | None:
@@ -103,8 +112,9 @@ class Tuned:
             gains.append(f"energy_gain={self.confirmed.energy_gain.value:.2f}")
         board = self.bench.board
         machine = " ".join((board.module or board.cpu_model or board.architecture).replace("\\", "").split())
+        building = f" Build with {self._code.flag}." * bool(self._code.flag)
         comments = [
-            f"{str(self.confirmed.knobs).capitalize()}.{f' Build with {self._code.flag}.' * bool(self._code.flag)}",
+            f"{self._described(self.confirmed.knobs).capitalize()}.{building}",
             "The original is below, as the fallback. If you change it, delete this branch and tune again.",
         ]
         return edit_for(
@@ -167,7 +177,10 @@ class Tuned:
     def as_text(self) -> str:
         blocks = [printable(self._title), self.summary]
         if confirmed := self.confirmed:
-            rows = [_row("Original", confirmed.original), _row(f"Best: {confirmed.knobs}", confirmed.variant)]
+            rows = [
+                _row("Original", confirmed.original),
+                _row(f"Best: {self._described(confirmed.knobs)}", confirmed.variant),
+            ]
             blocks.append(columns([["One run", "Time", "Energy" * bool(confirmed.energy_gain)], *rows]))
         blocks += filter(None, [self._trials(), "\n".join(map(printable, self.notes()))])
         if self.edit and self.shows_diff:
@@ -201,9 +214,11 @@ class Tuned:
             yield f"Of the finalists, {self.late_differences} gave other outputs at the full sizes, and were dropped."
         if confirmed:
             yield f"Ranges are 95% confidence intervals over {confirmed.rounds} rounds."
+        if confirmed and confirmed.knobs.threads > 1 and not self._is_threaded:
+            yield "No loop of the best variant could be given threads, so it runs on one."
         if not bench.sensor and self.objective != "time":
             yield "No power sensor was read, so time stands in for energy."
-            if confirmed and confirmed.knobs.threads > 1:
+            if self._is_threaded:
                 yield "More threads draw more power, so less energy is saved than time. Try --threads 1 too."
         elif self.correlation is not None:
             energy = "simulated energy" if self.is_simulated else "energy"
@@ -230,7 +245,11 @@ class Tuned:
         confirmed, bench = self.confirmed, self.bench
         front = [trial for trial, _ in self.pareto]
         best = (
-            {**_side(confirmed.variant), "variant": confirmed.knobs._asdict(), "text": str(confirmed.knobs)}
+            {
+                **_side(confirmed.variant),
+                "variant": confirmed.knobs._asdict(),
+                "text": self._described(confirmed.knobs),
+            }
             if confirmed
             else None
         )

@@ -45,10 +45,14 @@ class Code:
     reorders_sums: bool
 
     @property
+    def has_threads(self) -> bool:
+        return any("#pragma" in line and "parallel" in line for line in self.lines)
+
+    @property
     def flag(self) -> str:
         """What the compiler needs to heed its pragmas."""
-        pragmas = [line for line in self.lines if "#pragma" in line]
-        return "-fopenmp" if any("parallel" in line for line in pragmas) else "-fopenmp-simd" * bool(pragmas)
+        has_pragmas = any("#pragma" in line for line in self.lines)
+        return "-fopenmp" if self.has_threads else "-fopenmp-simd" * has_pragmas
 
     def around(self, otherwise: Sequence[str]) -> list[str]:
         """One statement, with `otherwise` for where its conditions do not hold."""
