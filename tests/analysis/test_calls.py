@@ -1,7 +1,7 @@
 """Calls that are followed, and what stands in a loop's way."""
 
 import pytest
-from checking import cases, check
+from checking import cases, check, loops
 
 CASES = cases(r"""
 == helpers
@@ -110,3 +110,9 @@ float **rows(m, n) int n; float **m; {
 @pytest.mark.parametrize("name", CASES)
 def test_verdicts(name):
     check(CASES[name], ".c")
+
+
+def test_memory_from_a_callee_goes_by_the_callers_name():
+    source = """float *zeros(int n) { float *made = calloc(n, sizeof(float)); return made; }
+        void f(int n) { float *sums = zeros(n); for (int i = 1; i < n; i++) sums[i] = sums[i - 1]; }"""
+    assert "element of sums" in loops(source)[0].reasons[0].message

@@ -51,6 +51,8 @@ class Region:
     """(condition, if true, if false)."""
     units: dict[int, Type] = field(default_factory=dict)
     """The type that a subscript steps over, by its position in a path."""
+    named_at_depth: int = 0
+    """Of the call whose variable gave it its name, if one did."""
 
 
 class Overlaid(str):

@@ -95,7 +95,7 @@ def _declare(machine: Machine, node: ir.Declare) -> None:
         _fill(machine, place, node.value)
     elif node.value is not None:
         value = run_expression.evaluate_as(machine, node.value, type_)
-        name_after(value, symbol.name)
+        name_after(value, symbol.name, len(machine.frames))
         machine.poke(
             Variable(place.region, ()), machine.cell(place.region, machine.state)._replace(value=value)
         )
@@ -113,12 +113,16 @@ def _fill(machine: Machine, array: Place, items: ir.Aggregate) -> None:
             machine.hold(place, run_expression.evaluate(machine, item))
 
 
-def name_after(value: Value, name: str) -> None:
-    """A value with no name of its own takes that of the first variable to hold it."""
+def name_after(value: Value, name: str, depth: int) -> None:
+    """A value with no name of its own takes that of the first variable to hold it.
+
+    Memory gives up a callee's name for its caller's, as the callee's means nothing there.
+    """
     if isinstance(value, Address):
         region = value.place.region
-        if region.symbol is None and not region.name.replace(".", "_").isidentifier():
-            region.name = name
+        is_unnamed = not region.name.replace(".", "_").isidentifier()
+        if region.symbol is None and (is_unnamed or depth < region.named_at_depth):
+            region.name, region.named_at_depth = name, depth
     elif (
         isinstance(value, Poly)
         and value.atom
@@ -146,7 +150,11 @@ def discard(machine: Machine, expression: ir.Expr) -> None:
         _note(machine, updates.statement_update(expression))
     value = run_expression.evaluate(machine, expression)
     if isinstance(expression, ir.Assign) and isinstance(expression.target, ir.Name | ir.Member):
-        name_after(value, machine.text(expression.target.span).replace(" ", "").replace("->", "."))
+        name_after(
+            value,
+            machine.text(expression.target.span).replace(" ", "").replace("->", "."),
+            len(machine.frames),
+        )
 
 
 def _note(machine: Machine, update: updates.Update | None) -> None:
