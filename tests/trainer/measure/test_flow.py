@@ -1,5 +1,6 @@
 """`wattlens measure` from end to end, over a real sshd."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -38,6 +39,7 @@ def test_a_simulated_jetson_is_measured_but_never_taken_for_a_gpu(bench, tmp_pat
         assert result[way]["energy_j"] == pytest.approx(8 * result[way]["time_s"], rel=0.03)
         assert result[way]["energy_evidence"] == "simulated"
     assert "wattlens calibrate --target=board" in errors
+    assert re.search(r"round 2 of 2, with about \d+ s left", errors)
     ((is_emulated, is_simulated, row),) = stored(bench, "is_emulated, is_simulated, training_row")
     assert is_emulated and is_simulated and training_rows(bench.folder / ".wattlens") == []
     assert '"single_precision_ops":100000' in row and '"iterations":50000' in row

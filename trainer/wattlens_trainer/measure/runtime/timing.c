@@ -63,9 +63,24 @@ static void run_once(void *data)
         exit(DIFFERS);
 }
 
-static void step(double fraction, const char *what, int round)
+static int takes_place(int round, double elapsed_s)
 {
-    printf(round ? "wattlens-step %.2f %s %d\n" : "wattlens-step %.2f %s\n", fraction, what, round);
+    return round < PLAN_ROUNDS && (round < LEAST_ROUNDS || elapsed_s < PLAN_BUDGET_S);
+}
+
+/* The rounds so far tell how many there will be, and how long those take. */
+static void announce(int round, double elapsed_s)
+{
+    if (round) {
+        const double round_s = elapsed_s / round;
+        int rounds = round + 1;
+        while (takes_place(rounds, rounds * round_s))
+            rounds++;
+        printf("wattlens-step %.2f Measuring, round %d of %d, with about %.0f s left\n", 0.5 + 0.4 * round / rounds,
+               round + 1, rounds, ceil((rounds - round) * round_s));
+    } else {
+        puts("wattlens-step 0.50 Measuring, round 1");
+    }
     fflush(stdout);
 }
 
@@ -78,7 +93,8 @@ static int measure(int has_all_cores, double settle_s, double count_s, int has_s
     windows_open("results/windows.txt", settle_s, count_s);
     if (PLAN_IS_BRIEF)
         window_least_long_s = 0;
-    step(0.45, "Warming up", 0);
+    puts("wattlens-step 0.45 Warming up");
+    fflush(stdout);
     /* The first call also starts the GPU and allocates. */
     run_once(&ways[GPU]);
     const int has_kernel = resident_uploads == 1 && resident_downloads == 1;
@@ -87,8 +103,8 @@ static int measure(int has_all_cores, double settle_s, double count_s, int has_s
         if (!window_warm_up(&works[i]))
             fclose(fopen("results/unsteady", "w"));
     const double started = timer_now();
-    for (int round = 0; round < PLAN_ROUNDS && (round < LEAST_ROUNDS || timer_now() - started < PLAN_BUDGET_S); round++) {
-        step(0.5 + 0.4 * round / PLAN_ROUNDS, "Measuring, round", round + 1);
+    for (int round = 0; takes_place(round, timer_now() - started); round++) {
+        announce(round, timer_now() - started);
         /* Back and forth, so that a board which heats up favours neither side. */
         for (int turn = 0; turn < WAYS; turn++) {
             const int i = round % 2 ? WAYS - 1 - turn : turn;
