@@ -44,12 +44,12 @@ class Task(NamedTuple):
     """Of a whole program."""
 
 
-def peers(threads: int) -> dict[str, tuple[str, ...]]:
-    """Each gets its own way of finding threads."""
-    polly = ("-mllvm", "-polly", *("-mllvm", "-polly-parallel") * (threads > 1))
+def peers(threads: int) -> dict[str, list[tuple[str, ...]]]:
+    """Each gets its own way of finding threads. GCC's can slow a loop, so the faster of its two builds counts."""
+    polly = ["-polly", *["-polly-parallel", f"-polly-num-threads={threads}"] * (threads > 1)]
     return {
-        "gcc": ("gcc", *[f"-ftree-parallelize-loops={threads}"] * (threads > 1)),
-        "Polly": (CLANG, *polly),
+        "gcc": [("gcc",), *[("gcc", f"-ftree-parallelize-loops={threads}")] * (threads > 1)],
+        "Polly": [(CLANG, *(word for option in polly for word in ("-mllvm", option)))],
     }
 
 
@@ -77,11 +77,23 @@ def tune(source: Path, task: Task, *options: str) -> Any:
     return json.loads(done.stdout or "{}") | {"error": done.stderr.strip().rpartition("\n")[2]}
 
 
-def program_s(source: Path, compiler: Sequence[str], options: Sequence[str], threads: int) -> float:
-    """The median of a few runs, or of one that is long."""
+def built(source: Path, compiler: Sequence[str], options: Sequence[str]) -> Path:
     program = source.with_name("program")
     subprocess.run([*compiler, *FLAGS, "-fopenmp", "-w", source, *options, "-o", program, "-lm"], check=True)
-    times: list[float] = []
+    return program
+
+
+def outputs(source: Path, options: Sequence[str]) -> tuple[list[bytes], bytes]:
+    """All that it prints but its time."""
+    done = subprocess.run(
+        [built(source, ["gcc", "-ffp-contract=off"], options)], capture_output=True, check=True
+    )
+    return done.stdout.splitlines()[:-1], done.stderr
+
+
+def program_s(source: Path, compiler: Sequence[str], options: Sequence[str], threads: int) -> float:
+    """The median of a few runs, or of one that is long."""
+    program, times = built(source, compiler, options), list[float]()
     while len(times) < MOST_RUNS and sum(times) < ENOUGH_S:
         started = os.times().elapsed
         environment = {**os.environ, "OMP_NUM_THREADS": str(threads)}
@@ -105,30 +117,35 @@ def compare(task: Task, source: Path, args: argparse.Namespace, threads: int) ->
     reading = [*shlex.split(args.flags), *([f"-I{task.home}"] if task.home else [])]
     building = [*reading, *args.link]
     report = tune(source, task, f"--threads={threads}", f"--budget={args.budget}", "--apply", *reading)
-    if not report.get("best"):
+    if "refusal" in report and not task.home:
         print(f"{task.name}: {report['error']}", file=sys.stderr)
         return None
-    tuned_s = report["best" if report["is_a_gain"] else "baseline"]["time_s"]
-    if task.home:
-        tuned_s = program_s(source, ["gcc"], building, threads)
+
+    def seconds(compiler: Sequence[str]) -> float:
+        return (
+            program_s(source, compiler, building, threads) if task.home else harness_s(source, task, compiler)
+        )
+
+    # A search that failed leaves the loop as it was, and counts as that.
+    is_a_gain = report.get("is_a_gain", False)
+    tuned_s = report["best"]["time_s"] if is_a_gain and not task.home else seconds(["gcc"])
+    checking = [*building, *shlex.split(args.check_flags)] if args.check_flags and task.home else None
+    printed = checking and outputs(source, checking)
     source.write_text(task.text)
-    times = {
-        name: program_s(source, compiler, building, threads)
-        if task.home
-        else harness_s(source, task, compiler)
-        for name, compiler in peers(threads).items()
-    }
-    gains = {name: seconds / tuned_s for name, seconds in times.items()}
-    figures = [f"{seconds:.4g}" for seconds in (*times.values(), tuned_s)] + [
+    if checking and printed != outputs(source, checking):
+        raise SystemExit(f"{task.name}: the tuned program prints other results")
+    times = {name: min(map(seconds, compilers)) for name, compilers in peers(threads).items()}
+    gains = {name: time_s / tuned_s for name, time_s in times.items()}
+    figures = [f"{time_s:.4g}" for time_s in (*times.values(), tuned_s)] + [
         f"{gain:.2f}" for gain in gains.values()
     ]
-    winner = report["best"]["text"] if report["is_a_gain"] else "no gain"
+    winner = report["best"]["text"] if is_a_gain else "no gain" if report.get("best") else report["error"]
     print(
         task.name,
         threads,
         *figures,
-        len(report["trials"]),
-        round(report["elapsed_s"]),
+        len(report.get("trials", ())),
+        round(report.get("elapsed_s", 0)),
         winner,
         sep="\t",
         flush=True,
@@ -166,6 +183,7 @@ def main() -> None:
     add("loops", nargs="*", metavar="FILE:LINE")
     add("--flags", default="", help="-I and -D options, with full paths")
     add("--link", action="append", default=[], metavar="FILE", help="another source of each program")
+    add("--check-flags", help="with these, each program prints its results, which tuning must not change")
     add("--budget", type=float, default=60)
     add("--threads", type=int, action="append", help="by default 1, and then all")
     add("--trials", type=int, help="set a search of so many trials against an exhaustive one")
