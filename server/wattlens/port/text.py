@@ -65,6 +65,12 @@ class Text:
             end = self._expanded.index(")", end) + 1
         return start - self._start, end - self._start
 
+    def grouped(self, written: str, span: Span) -> str:
+        """What was written for that span, as an operand. A macro looks like a name, but may lack parentheses."""
+        expanded = self.expanded(span).strip()
+        hides_operator = grouped(expanded) != expanded and any(use in written for use in self.kept_uses)
+        return f"({written})" if hides_operator and grouped(written) == written else grouped(written)
+
     def indent(self, span: Span) -> str:
         """That of the line where it starts."""
         line = self._line_before(span).expandtabs()
@@ -205,7 +211,7 @@ class Rewriter:
         return " ".join(self.text.expanded(self.text.span_of(node)).split())[:60]
 
     def operand(self, node: Expr) -> str:
-        return grouped(self.render(node))
+        return self.text.grouped(self.render(node), self.text.span_of(node))
 
     def inside(self, body: ir.Stmt, indent: str) -> str:
         """A body's statements and comments, without its braces, at an indentation."""

@@ -137,6 +137,11 @@ def test_the_baseline_is_the_loop_as_the_project_builds_it(prepared, tmp_path):
     assert "set -- -Ofast '-I/opt/my libs'\n" in prepared(source, ("-Ofast", "-I/opt/my libs", "-lm")).script
 
 
+def test_the_baseline_keeps_hints_for_the_compiler(prepared):
+    job = prepared(GEMM.replace("for (j =", "\n#pragma GCC ivdep\n#pragma GCC unroll 4\n for (j ="))
+    assert re.search(r"#pragma GCC ivdep\s+#pragma GCC unroll 4\s+for \(j =", job.files["subject.c"])
+
+
 def test_the_boards_build_says_whether_pragmas_count(prepared, tmp_path, monkeypatch):
     source = GEMM.replace("for (i =", "#pragma omp parallel for private(j, p)\n for (i =")
     entry = {"directory": str(tmp_path), "file": "a.c", "command": "cc -O2 -c a.c"}

@@ -75,6 +75,14 @@ def test_a_winner_that_got_no_threads_is_not_said_to_have_them(project, tune, mo
     ]
 
 
+def test_an_original_that_would_be_timed_without_its_threads_is_refused(project, tune):
+    (project / "wattlens.toml").write_text('[target]\nflags = "-O2 -fopenmp"\n')
+    (project / "b.c").write_text(
+        "void f(float *a, int n) {\n#pragma omp parallel for\nfor (int i = 1; i < n; i++) a[i] += a[0] + a[i / 2]; }"
+    )
+    assert "any gain would be too large" in tune("b.c:3", status=1)
+
+
 def test_a_search_resumes_and_its_winner_keeps_the_programs_output(project, tune, monkeypatch):
     # Whether it is a gain depends on the machine's load, which a test may not.
     monkeypatch.setattr("wattlens_trainer.tune.finals.Confirmed.is_a_gain", True)
@@ -88,6 +96,9 @@ def test_a_search_resumes_and_its_winner_keeps_the_programs_output(project, tune
     assert (first["best"]["energy_j"], first["energy_gain"], first["correlation"]) == (None, None, None)
     assert "No power sensor was read, so time stands in for energy." in first["notes"]
     assert (project / "a.c").read_text() == PROGRAM
+
+    (journal,) = (project / ".wattlens" / "tuning").iterdir()
+    assert json.loads(journal.read_text())["winner"].items() >= first["best"]["variant"].items()
 
     text = tune(*QUICK, "--trials", "1", "--apply", "--plot", "trials.svg", "--budget", "9")
     assert f"Tried {len(first['trials']) + 1} of" in text

@@ -38,6 +38,20 @@ def test_outputs_match_where_subscripts_leave_rows_or_wrap_round(tmp_path, requi
     assert pairs and not differences(tmp_path, pairs, require_tool("gcc"))
 
 
+@pytest.mark.parametrize(
+    ("macro", "statements"),
+    [
+        ("AT(r, c) r * 40 + c", "int k = AT(i, j); x[j] += flat[2 * k];"),
+        ("GAIN 1.0 + 0.5", "double g = GAIN; x[j] += g * A[i][j];"),
+        ("NEXT(a) a + 1", "double *p = NEXT(x); A[i][j] += *p + p[j];"),
+    ],
+)
+def test_a_macro_without_parentheses_keeps_its_meaning_in_the_edit(tmp_path, require_tool, macro, statements):
+    function = f"#define {macro}\n" + PLAIN % f"{BOTH}{{ {statements} }}"
+    pairs = [(function, text) for _, text in variants(tmp_path, function, lambda _: [Knobs(innermost=1)])]
+    assert pairs and not differences(tmp_path, pairs, require_tool("gcc"))
+
+
 def conditions(folder, body, knobs):
     return space_of(region_of(folder, PRELUDE + PLAIN % body)).code(knobs, keeps_macros=True).conditions
 

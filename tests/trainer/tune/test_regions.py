@@ -100,6 +100,18 @@ def test_a_refusal_points_at_the_construct(tmp_path, statement, construct, reaso
             "float s = 1;\n#pragma omp parallel for firstprivate(s)\nfor (int i = 0; i < n; i++) a[i] = s += 1;",
             "gives each thread a copy",
         ),
+        *(
+            (f"for (int t = 0; t < m; t++) {{\n{inside} }}", f"would lose its #pragma {pragma}")
+            for pragma, inside in [
+                ("omp for", "#pragma omp for\nfor (int i = 0; i < n; i++) a[i] += t;"),
+                ("omp atomic", '_Pragma("omp atomic") a[t] += 1;'),
+                ("acc loop", "#pragma acc loop\nfor (int i = 0; i < n; i++) a[i] += t;"),
+            ]
+        ),
+        (
+            "#pragma omp target teams distribute parallel for\nfor (int i = 0; i < n; i++) a[i] = 1;",
+            "would lose its #pragma omp target",
+        ),
         ("static _Thread_local float g; g = n; for (int i = 0; i < n; i++) a[i] = g;", "g is thread-local"),
     ],
 )

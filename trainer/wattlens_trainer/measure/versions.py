@@ -23,6 +23,8 @@ IMPORTS = tuple(
     f"void {name}(void);" for name in ("timer_start", "timer_stop", "timing_start_port", "timing_stop_port")
 )
 _OPERATORS = ("+", "*", "&", "|", "^", "&&", "||", "min", "max")
+# With numbers only, since a macro would not be defined in the copy.
+_HINT = re.compile(r"GCC ivdep|(?:GCC )?unroll \d+|(?:no)?unroll|clang loop(?: \w+\((?:[a-z_]+|\d+)\))+")
 _KEPT_CLAUSE = re.compile(r"\b(?:schedule\s*\(\s*\w+\s*(?:,\s*\d+\s*)?\)|collapse\s*\(\s*\d+\s*\))")
 
 
@@ -53,7 +55,11 @@ def cpu_versions(draft: Isolated, slots: list[Slot], has_openmp: bool) -> Versio
     }
 
     def timed(directives: dict[LoopRun, str]) -> list[str]:
-        lines = {run.node.span[0]: f"\n#pragma omp {text}\n" for run, text in directives.items()}
+        written = pragmas.hints() | {run: [f"omp {text}"] for run, text in directives.items()}
+        lines = {
+            run.node.span[0]: "".join(f"\n#pragma {one}" for one in some) + "\n"
+            for run, some in written.items()
+        }
         return ["timer_start();", subject.loop_text(draft, lines), "timer_stop();"]
 
     texts = {
@@ -77,6 +83,16 @@ class _Pragmas:
 
     def loops(self, is_wanted: Callable[[Sequence[str]], bool]) -> list[LoopRun]:
         return [run for run, pragmas in self._written.items() if is_wanted(pragmas)]
+
+    def hints(self) -> dict[LoopRun, list[str]]:
+        """The user's pragmas for the compiler's own unrolling and vectorising."""
+        unit, start = self._selection.unit, self._selection.definition.start
+        found = {
+            run: list(filter(_HINT.fullmatch, unit.pragmas_before(start + run.node.span[0])))
+            for run in self._written
+            if run.is_own
+        }
+        return {run: some for run, some in found.items() if some}
 
     def shared(self, runs: Sequence[LoopRun], threaded: Sequence[LoopRun]) -> Iterator[tuple[LoopRun, str]]:
         """The loops that the user gives threads; with none, the outermost that can have them."""

@@ -71,6 +71,8 @@ class Journal:
     original: Cost
     trials: tuple[Trial, ...] = ()
     format: int = JOURNAL_FORMAT
+    winner: Trial | None = None
+    """The one that was last confirmed, until more are tried."""
 
 
 def journal_path(store: Path, *identity: object) -> Path:
@@ -99,7 +101,10 @@ def read_trials(path: Path, kind: type[Record], is_possible: Callable[[Record], 
 def read_journal(path: Path) -> Journal | None:
     def is_possible(journal: Journal) -> bool:
         costs = [journal.original, *(one.cost for one in journal.trials if one.fate in ("timed", "too-slow"))]
-        is_whole = all((len(one.tiles), len(one.unrolls)) == (3, 2) for one in journal.trials)
+        is_whole = all(
+            (len(one.tiles), len(one.unrolls)) == (3, 2)
+            for one in filter(None, (*journal.trials, journal.winner))
+        )
         return is_whole and 0 < journal.share <= 1 and all(one and one.is_possible for one in costs)
 
     return read_trials(path, Journal, is_possible)

@@ -27,6 +27,7 @@ from wattlens_trainer.tune.variants.space import MACROS
 _READING_STEPS = 5_000_000
 _MOST_STATEMENTS = 40
 _LONGEST_QUOTE = 50
+_MEANS_MORE_THAN_SPEED = re.compile(r"acc\b|omp\b(?!\s+(?:parallel\s+for|simd)\b)")
 _THREAD_LOCAL = re.compile(r"\b(?:_Thread_local|thread_local|__thread)\b[^;{]*|\bthreadprivate\s*\([^)]*")
 
 
@@ -96,9 +97,24 @@ def _read(finder: Finder, roots: Sequence[LoopRun]) -> Region:
         raise RefusedError(
             "too-complex", f"it has over {_MOST_STATEMENTS} statements", "tune an inner loop with --only"
         )
+    _require_plain_pragmas(selection)
     _require_no_copies(written, selection, scop)
     _require_no_thread_locals(selection)
     return Region(selection, scop)
+
+
+def _require_plain_pragmas(selection: Selection) -> None:
+    """A variant drops the user's pragmas. That is safe only for those that run a loop faster, on the host."""
+    unit, statements = selection.unit, selection.statements
+    first, last = (selection.definition.start + at for at in (statements[0].span[0], statements[-1].span[1]))
+    inside = [pragma for at, pragma in unit.expanded.pragmas if first < at < last]
+    for pragma in (*unit.pragmas_before(first), *inside):
+        if _MEANS_MORE_THAN_SPEED.match(pragma):
+            raise RefusedError(
+                "in-threads",
+                f"a variant would lose its #pragma {pragma}",
+                "remove that, or tune another loop with --only",
+            )
 
 
 def _require_no_copies(written: str, selection: Selection, scop: Scop) -> None:

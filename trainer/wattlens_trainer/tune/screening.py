@@ -133,6 +133,10 @@ class Screening:
             )
             progress.step(self._state(), 0.1 + 0.75 * min(1.0, max(shares)))
 
+    def keep_winner(self, knobs: Knobs) -> None:
+        self.journal = replace(self.journal, winner=next(one for one in self.ranked if one.knobs == knobs))
+        write_journal(self._path, self.journal)
+
     def _state(self) -> str:
         best = next((one.cost for one in self.ranked if one.cost), None)
         gain = (
@@ -157,7 +161,7 @@ class Screening:
                 else None
             )
             trials.append(Trial(*knobs, run.ending, cost))
-        self.journal = replace(self.journal, trials=(*self.journal.trials, *trials))
+        self.journal = replace(self.journal, trials=(*self.journal.trials, *trials), winner=None)
         write_journal(self._path, self.journal)
         for trial in trials:
             self._search.tell(trial.knobs, self._score(trial))

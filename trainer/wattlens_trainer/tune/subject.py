@@ -114,6 +114,12 @@ def subject_at(
             "too-complex", "its dependences are too much for isl", "tune an inner loop with --only"
         ) from cause
     ways = cpu_versions(isolated, slots, heeds_pragmas(unit.flags))
+    if ways.lacks_threads:
+        raise RefusedError(
+            "in-threads",
+            "trials cannot give the original the threads that its pragma asks for, so any gain would be too large",
+            "remove the pragma to tune against one core",
+        )
     has_threads = ways.baseline == "all_cores" and ways.has_all_cores
     _, text, _ = ways.texts["check_all_cores" if has_threads else "check_original"]
     return Subject(

@@ -153,11 +153,15 @@ def _searched(
         )
         progress.step("Timing the best few at the full sizes", 0.86)
         some, finals_s = finals.finalists(screening.ranked), _FINALS_SHARE * planned_s
-        if 2 * best_s() < finals_s:
+        if (winner := screening.journal.winner) and winner.knobs in some:
+            # What --apply writes must be what --diff showed.
+            some.sort(key=lambda knobs: knobs != winner.knobs)
+        elif 2 * best_s() < finals_s:
             some = finals.retimed(subject, bench, some, args.objective, finals_s)
         for number, knobs in enumerate(some):
             progress.step("Checking the winner at the full sizes, and timing it beside the original", 0.92)
             if confirmed := finals.confirm(subject, bench, knobs, args.objective, confirming_s):
+                screening.keep_winner(knobs)
                 return outcome(confirmed, number)
     except KeyboardInterrupt:
         return replace(outcome(None), is_cancelled=True)

@@ -80,7 +80,7 @@ class Guard:
             return as_c(expression, spelling.sizes if fits else wide, plus)
 
         def range_of(memory: Memory) -> str:
-            name = grouped(spelling.of(memory.root))
+            name = spelling.operand(memory.root)
             if memory.is_variable:
                 return f"&{name}, &{name} + 1"
             start = f"{name}.data()" if memory.is_vector else name
@@ -95,7 +95,7 @@ class Guard:
             *self._limits(spelling, bits),
             *[written(self._test)] * (not self._context.plain_is_universe()),
             *(
-                f"{written(last, 1)} <= TUNED_LENGTH({grouped(spelling.of(memory.root))}{steps})"
+                f"{written(last, 1)} <= TUNED_LENGTH({spelling.operand(memory.root)}{steps})"
                 for (memory, steps), last in self._last_columns.items()
             ),
             *(f"TUNED_APART({range_of(one)}, {range_of(other)})" for one, other in self._pairs),

@@ -10,7 +10,7 @@ from wattlens.ir.nodes import Node, Symbol
 from wattlens.ir.types import INT, LONG, same_layout
 from wattlens.port.macros import KeptMacros, table_of
 from wattlens.port.selection import Selection
-from wattlens.port.text import Text, grouped
+from wattlens.port.text import Text
 from wattlens.source.lexer import IDENTIFIER
 from wattlens_trainer.tune.scop.model import Scop, Statement
 from wattlens_trainer.tune.scop.variables import other_names
@@ -33,18 +33,15 @@ class Spelling:
     def of(self, node: Node) -> str:
         return self._text.write(self._text.span_of(node)).strip()
 
+    def operand(self, node: Node) -> str:
+        return self._text.grouped(self.of(node), self._text.span_of(node))
+
     @cached_property
     def sizes(self) -> dict[str, str]:
         """By their names in isl. All have the counters' type: bounds may be negative, or beyond an int."""
         found = {}
         for size in self._scop.sizes:
-            text = grouped(self._text.write(size.span).strip())
-            # A macro's own text may lack its parentheses.
-            is_macro = (
-                size.value is not None
-                and grouped(self._text.expanded(size.span).strip()) != self._text.expanded(size.span).strip()
-            )
-            text = f"({text})" if is_macro and self.keeps_macros else text
+            text = self._text.grouped(self._text.write(size.span).strip(), size.span)
             found[size.atom.name] = text if same_layout(size.type, self.counter_type) else f"(long){text}"
         return found
 
