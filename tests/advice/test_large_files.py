@@ -1,5 +1,6 @@
 """What keeps an amalgamation within memory and time changes no finding of an ordinary file."""
 
+import pytest
 from checking import NOWHERE, loops
 
 from wattlens.advice import document
@@ -17,6 +18,20 @@ def test_functions_that_were_forgotten_give_the_same_findings(monkeypatch):
     assert advisor.analyze(path, Settings(), text).loops == expected
     assert len(advisor.document(path).studied) == 1
     assert [loop.verdict for loop in expected] == ["parallel", "dependent"] * 3
+
+
+def test_a_very_long_caller_that_passes_one_array_twice_leaves_a_doubt():
+    caller = "void run(float *a) { %s copy0(a + 1, a, 9); }"
+    short, long = (loops(COPY % 0 + caller % gap)[0] for gap in ("", " " * 60_000))
+    assert (short.verdict, long.verdict, long.reasons[0].code) == ("dependent", "unknown", "overlap")
+
+
+@pytest.mark.parametrize("table", ["float w[120000]{%s}", "std::array<float, 120000> w = {%s}"])
+def test_a_table_of_weights_is_not_too_long_a_declaration(table):
+    text = (
+        table % ("0.123456f," * 120_000) + ";\nvoid f(float *a) { for (int i = 0; i < 9; i++) a[i] = w[i]; }"
+    )
+    assert [loop.verdict for loop in loops(text, ".cpp")] == ["parallel"]
 
 
 def test_a_very_long_caller_proves_nothing():

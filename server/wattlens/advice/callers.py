@@ -11,6 +11,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from wattlens.advice.document import Document
+from wattlens.analysis.facts import Facts
 from wattlens.analysis.regions import could_overlap_unseen, may_share
 from wattlens.analysis.trace import CallSite, Remark
 from wattlens.analysis.verdicts import Judgement
@@ -25,6 +26,7 @@ from wattlens.source.unit import Definition, Unit
 _MAX_DEPTH = 4
 # A longer one is an interpreter or a generated parser. It would be run again for each loop that it reaches.
 _LONGEST_FOLLOWED_CALLER = 50_000
+_NOT_FOLLOWED = "the arguments may overlap, and their caller is too much code to follow"
 _ABOUT_MEMORY = ("overlap", "offset", "subscript", "indirect", "moving-pointer", "too-complex")
 
 
@@ -138,11 +140,28 @@ class Callers:
         )
         found: dict[Span, InContext] = {}
         for caller, followed in suspects:
+            if self._followed(caller, followed) is None:
+                found = dict(self._doubted(caller, callee, followed, judgements)) | found
             for span, context in self._judged(caller, callee, followed, judgements):
                 refuted = _refuted(judgements[span], context.judgement)
                 if refuted and (span not in found or refuted.dependences):
                     found[span] = context._replace(judgement=refuted)
         return found
+
+    def _doubted(
+        self,
+        caller: Definition,
+        callee: Definition,
+        followed: frozenset[str],
+        alone: Mapping[Span, Judgement],
+    ) -> Iterator[tuple[Span, InContext]]:
+        """A call that passes the same memory twice cannot be cleared, if its caller cannot be followed."""
+        calls = (call for call in self._made_by(caller) if call.function.name in followed)
+        if call := next((call for call in calls if _may_overlap(call, callee)), None):
+            for span, judgement in alone.items():
+                if apart := next((one for one in judgement.assumptions if one.code == "no-overlap"), None):
+                    doubt = Remark("overlap", _NOT_FOLLOWED, apart.spans)
+                    yield span, InContext(caller, call.span, Judgement(doubts=[doubt]))
 
     def proved_apart(self, callee: Definition, wanted: Container[Span]) -> set[Span]:
         """The loops of a static function that need no `no-overlap`, because every call passes separate objects."""
@@ -176,12 +195,14 @@ class Callers:
         declarations = sum(entry.name == name for outline in outlines for entry in outline.entries)
         return mentions - declarations == len({(caller, call.span) for caller, call in calls})
 
+    def _followed(self, caller: Definition, followed: frozenset[str]) -> Facts | None:
+        is_too_long = caller.span[1] - caller.span[0] > _LONGEST_FOLLOWED_CALLER
+        return None if is_too_long else self._document.study(self._unit, caller, followed).facts
+
     def _judged(
         self, caller: Definition, callee: Definition, followed: frozenset[str], wanted: Container[Span]
     ) -> Iterator[tuple[Span, InContext]]:
-        if caller.span[1] - caller.span[0] > _LONGEST_FOLLOWED_CALLER:
-            return
-        facts = self._document.study(self._unit, caller, followed).facts
+        facts = self._followed(caller, followed)
         if facts is None:
             return
         for loop in (loop for nest in facts.trace.loops for loop in nest.nest()):

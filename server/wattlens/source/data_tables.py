@@ -11,7 +11,7 @@ from itertools import accumulate
 from wattlens.source.lexer import CHARACTER, STRING
 
 _LONG = 20_000
-_START = re.compile(r"\]\s*=\s*\{")
+_START = re.compile(r"(?:\]|\barray\s*<[^;{}]{1,200}>\s*\w+)\s*(?:=\s*)?\{")
 _LITERAL = re.compile(f"{STRING}|{CHARACTER}")
 _NO_DATA = re.compile(r"[^\w\s.,+\-{}]|\b[^\W\d](?<!\.[eEfF])")
 _BRACE = re.compile(r"[{}]")
