@@ -19,7 +19,7 @@ SETTINGS_FORMAT = 1
 _KEYS = ("format", "device", "sizes", "include", "define", "call_rate", "profile", "target")
 _HIGHEST_RATE = 1e9
 _PROFILE_KEYS = ("sources", "build", "run", "threshold", "time_limit")
-_DEFINE = re.compile(r"[^\W\d][\w$]*(?:\([^()]*\))?(?:[=\s].*)?", re.DOTALL)
+DEFINE = re.compile(r"[^\W\d][\w$]*(?:\([^()]*\))?(?:[=\s].*)?", re.DOTALL)
 
 
 class DeviceOfFile(str):
@@ -143,7 +143,7 @@ def _read(path: Path) -> Settings:
         raise InputError(f"{path}: 'sizes' must be a table, such as sizes = {{ n = 1024 }}")
     includes = tuple(str(path.parent / os.path.expanduser(folder)) for folder in strings("include"))
     for define in strings("define"):
-        if not _DEFINE.fullmatch(define):
+        if not DEFINE.fullmatch(define):
             raise InputError(f"{path}: 'define' must list NAME or NAME=VALUE, without -D, not {define!r}")
     rate = table.get("call_rate")
     if rate is not None and not is_call_rate(rate):

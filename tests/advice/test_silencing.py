@@ -74,6 +74,11 @@ def test_it_silences_one_loop(body):
     assert found.problems == ()
 
 
+def test_it_may_end_a_do_loop():
+    found = findings(function("do {\n a[n] = 0;\n} while (--n); // wattlens: ignore\n" + LOOP))
+    assert [bool(loop.silenced) for loop in found.loops] == [True, False]
+
+
 @pytest.mark.parametrize("words", ["ignore runs once", "ignore: runs once", "ignore -- runs  once "])
 def test_it_keeps_its_reason_and_changes_nothing_else(words):
     (plain,) = findings(function(f"\n{LOOP}")).loops

@@ -213,8 +213,8 @@ class Buffer:
         found = await self.editor.ask(types.TEXT_DOCUMENT_HOVER, params)
         return found and found.contents.value
 
-    async def actions(self, line, diagnostics=(), only=None):
-        context = types.CodeActionContext(list(diagnostics), only)
+    async def actions(self, line, diagnostics=(), only=None, trigger=None):
+        context = types.CodeActionContext(list(diagnostics), only, trigger)
         params = types.CodeActionParams(self.id, span(line, 0, line, 0), context)
         return list(await self.editor.ask(types.TEXT_DOCUMENT_CODE_ACTION, params))
 

@@ -4,6 +4,7 @@ import asyncio
 
 from lsp.editor import capabilities, span, until
 from lsp.snippets import GEMM
+from lsprotocol import types
 
 GAP = 200
 LONG = "".join(GEMM.replace("gemm", f"gemm{n}").ljust(len(GEMM) + GAP - 8, "\n") for n in range(4))
@@ -56,6 +57,7 @@ async def test_of_a_huge_file_only_what_is_looked_at_is_analysed(editor):
     assert [hint.position.line - 3 * GAP for hint in hints] == [1, 2, 4]
     assert len(await buffer.hints()) == 3
     assert "parallel" in await buffer.hover(GAP + 1, 6)
+    await buffer.actions(3 * GAP + 1, trigger=types.CodeActionTriggerKind.Automatic)
     assert functions_shown(buffer) == [[0], [3], [1]]
     await until(lambda: editor.refreshes["lenses"] == 2)
     buffer.edit(span(4 * GAP, 0, 5 * GAP, 0), "")

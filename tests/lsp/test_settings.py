@@ -2,6 +2,8 @@ from lsp.editor import span, until
 from lsp.snippets import GEMM, LAGGED
 from lsprotocol import types
 
+from wattlens.lsp.config import read_config
+
 
 async def test_initialization_options_hold_until_a_setting_replaces_them(start_editor):
     editor = await start_editor(device="jetson-tx2", sizes={"n": 700})
@@ -43,6 +45,11 @@ async def test_a_setting_of_the_wrong_kind_is_named_and_the_rest_apply(start_edi
     defines, debounce = editor.messages
     assert "wattlens.defines is ignored: it must be a list" in defines
     assert "wattlens.debounceMs is ignored: it must be a number" in debounce
+
+
+def test_a_define_with_its_option_is_named():
+    config, (mistake,) = read_config({"defines": ["-DSHIFT"]})
+    assert not config.defines and mistake.endswith("without -D")
 
 
 async def test_a_bad_device_is_reported_once_for_as_long_as_it_lasts(start_editor):

@@ -14,6 +14,7 @@ from wattlens.source.source_map import SourceMap
 # A loop's pragma may stand between the two, inside a test for OpenMP.
 _GAP = re.compile(r"(?:\s|#[ \t]*(?:pragma|if|ifdef|ifndef|endif)\b.*)*")
 _KEYWORD = re.compile(r"\b(?:for|while|do)\b")
+_END_OF_DO = re.compile(r"\bwhile\b.*;\s*$")
 _ASTRAY = "'wattlens: ignore' silences nothing here; put it right above a loop, or at the end of its header"
 
 
@@ -31,6 +32,8 @@ def with_silences(
         assert gap
         if before.strip() and "\n" in gap[0]:
             found = [loop for loop in loops if loop.line <= place.line <= loop.header.end_line]
+            if _END_OF_DO.search(before):
+                found = found or [loop for loop in reversed(loops) if loop.end_line == place.line]
             is_at_a_keyword = _KEYWORD.search(before)
         else:
             following = source.location(gap.end(), gap.end())

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from wattlens.settings import Settings, is_call_rate
+from wattlens.settings import DEFINE, Settings, is_call_rate
 
 _LONGEST_MS = 86_400_000
 
@@ -39,6 +39,10 @@ def _is_strings(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
+def _is_defines(value: Any) -> bool:
+    return _is_strings(value) and all(map(DEFINE.fullmatch, value))
+
+
 def _is_sizes(value: object) -> bool:
     return isinstance(value, dict) and all(type(size) is int and size >= 0 for size in value.values())
 
@@ -51,7 +55,7 @@ _KEYS: Mapping[str, tuple[str, Callable[[Any], bool], str]] = {
     "device": ("device", lambda value: isinstance(value, str), "a device's id or a device file's path"),
     "sizes": ("sizes", _is_sizes, 'names with whole numbers, 0 or more, such as {"n": 1024}'),
     "includePaths": ("include_paths", _is_strings, "a list of folders"),
-    "defines": ("defines", _is_strings, 'a list such as ["NAME", "NAME=VALUE"]'),
+    "defines": ("defines", _is_defines, 'a list such as ["NAME", "NAME=VALUE"], without -D'),
     "callRate": (
         "call_rate",
         lambda value: value == 0 or is_call_rate(value),

@@ -124,7 +124,9 @@ class Session(LanguageServer):
         if document is None:
             return []
         text = document.text
-        snapshot = await self.findings_at(uri, line)
+        # An editor asks unbidden at the cursor, which must not take a huge file's analysis off the screen.
+        stays = document.is_huge and params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
+        snapshot = await (self.findings(uri, lambda _: True) if stays else self.findings_at(uri, line))
         if snapshot is None or snapshot.text is not text:
             return []
         loops = loops_to_fix(snapshot, document.doubles, params)
