@@ -3,7 +3,7 @@ import { test } from "node:test";
 
 import { paretoFront } from "../../server/wattlens/report/html/page/ranking.js";
 
-test("the front holds just the warm points that no other beats", () => {
+test("the front holds just the warm, unported points that no other beats", () => {
   let state = 1;
   const below = (limit: number) => (state = (state * 48271) % 2147483647) % limit;
   for (let round = 0; round < 200; round++) {
@@ -11,8 +11,9 @@ test("the front holds just the warm points that no other beats", () => {
       effort: below(5),
       gain: below(5),
       isCold: below(5) === 0,
+      isPorted: below(5) === 0,
     }));
-    const warm = points.filter(({ isCold }) => !isCold);
+    const warm = points.filter(({ isCold, isPorted }) => !isCold && !isPorted);
     const unbeaten = warm.filter(
       (a) =>
         !warm.some(

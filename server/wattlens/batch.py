@@ -14,17 +14,16 @@ from wattlens.estimate.device import load_device
 from wattlens.findings import FileFindings, Findings, Note
 from wattlens.processor_time import raising_after
 from wattlens.settings import DEFAULT_DEVICE, Settings, project_settings
-from wattlens.source.languages import LANGUAGE_OF_SUFFIX
+from wattlens.source.languages import LANGUAGE_OF_SUFFIX, may_hold_sources
 from wattlens.source.stamps import Stamp, stamp
 
 if TYPE_CHECKING:
     from wattlens.advisor import Advisor
 
-_SKIPPED_FOLDERS = ("node_modules", "CMakeFiles")
 # Below this many bytes, starting workers costs more than it saves.
 _PARALLEL_FROM_BYTES = 60_000
 # Each takes up to about 200 MB, and all together should stay under 1 GB.
-_MOST_WORKERS = 4
+MOST_WORKERS = 4
 # Far more than any real file takes. It ends the work on code that is within the limits and yet too hard.
 _LEAST_S, _BYTES_FOR_EACH_S = 120.0, 10_000
 
@@ -92,9 +91,7 @@ def source_files(path: Path) -> Iterator[Path]:
         return
     faults: list[OSError] = []
     for folder, folders, names in os.walk(path, onerror=faults.append):
-        folders[:] = sorted(
-            name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS
-        )
+        folders[:] = sorted(filter(may_hold_sources, folders))
         yield from (
             Path(folder, name) for name in sorted(names) if Path(name).suffix.lower() in LANGUAGE_OF_SUFFIX
         )
@@ -112,7 +109,7 @@ def _run(jobs: list[_Job], workers: int) -> Iterator[tuple[_Job, _Result]]:
     from wattlens.workers import Died, results
 
     for job, result in results(
-        _analyze_one, sorted(jobs, key=_size, reverse=True), min(workers, _MOST_WORKERS)
+        _analyze_one, sorted(jobs, key=_size, reverse=True), min(workers, MOST_WORKERS)
     ):
         if isinstance(result, Died):
             message = f"wattlens crashed on this file, or ran out of memory ({result.how}); please report it"

@@ -2,13 +2,14 @@
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { cp, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { cp, mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 
+import { addMeasuredLoops } from "./rows";
 import { stepsOf } from "./steps";
 import { launchBrowser, PATIENCE_MS, ROOT, until, withoutBrowser, writeFiles } from "./workbench";
 
@@ -111,6 +112,20 @@ test("the offline report", { skip: withoutBrowser }, async (t) => {
     const light = await ink();
     await page.emulateMedia({ colorScheme: "dark" });
     await until(async () => (await ink()) !== light);
+  });
+
+  await step("only an energy that a sensor read is called measured", async () => {
+    await mkdir(path.join(folder, "timed"));
+    await addMeasuredLoops(path.join(folder, "timed"));
+    await open("timed.html", "timed");
+    const [measured, modelled] = [/only the dot was measured/, /The dot is the present size/];
+    await rows.getByText("energy.c").click();
+    await details.getByText(measured).waitFor();
+    await details.getByRole("combobox").press("Home");
+    await details.getByText(modelled).waitFor();
+    await rows.getByText("time.c").click();
+    await details.getByText(/Timed on the board/).waitFor();
+    await details.getByText(modelled).waitFor();
   });
 
   await step("without a candidate it says so", async () => {

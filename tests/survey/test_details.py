@@ -1,5 +1,7 @@
 """The view's figures must be those of a plain analysis with the same sizes and device."""
 
+import multiprocessing
+import os
 from pathlib import Path
 
 import learned
@@ -9,14 +11,16 @@ from profiled import SCALE, Project, counts
 
 from wattlens.advice.tuned_loops import digest_of
 from wattlens.advisor import Advisor
+from wattlens.batch import analyze
 from wattlens.estimate.device import load_device, shipped_devices
-from wattlens.findings import Findings
+from wattlens.findings import FileFindings, Findings, Note
 from wattlens.report.candidates import candidates_of
 from wattlens.report.decisions import file_json
 from wattlens.report.json_report import plain
 from wattlens.report.table import render_table
 from wattlens.settings import Settings
 from wattlens.survey.details import Detailer
+from wattlens.survey.report import html_report
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 DETAILER, ADVISOR = Detailer(), Advisor()
@@ -141,13 +145,47 @@ def test_a_measurement_is_not_split_nor_spread_to_other_sizes_and_devices(scale)
     found = details(scale)
     assert seconds(found["figures"]).keys() == {"kernels", "copies"}
     assert found["figures"]["gpu"] == {"seconds": 0.002, "text": "2 ms, 16 mJ"}
-    assert found["curve"]["isModelOnly"]
+    assert found["curve"]["isModelOnly"] and found["figures"]["isMeasured"]
+    assert not any(point["isMeasured"] for point in found["curve"]["points"])
     assert not any("measured" in point["basis"] for point in found["curve"]["points"])
     assert [one["name"] for one in found["devices"] if "measured" in one["text"]["evidence"]] == ["Orin Nano"]
     assert {one["name"]: one["gain"] for one in found["devices"]}["H100"] == plain(
         analysed(scale, "h100", n=N).energy_gain
     )
     assert details(scale, sizes={"n": N + 1})["figures"]["basis"].endswith("estimated")
+
+
+def test_a_damaged_store_is_named_beside_the_estimates_that_take_its_place(scale):
+    MeasuredProject(scale.parent).measure(on_a_gpu())
+    (scale.parent / ".wattlens" / "measurements.sqlite").write_text("damaged" * 99)
+    shown = file_json(ADVISOR.analyze(scale, Settings()), load_device(None), "")
+    assert "measurements.sqlite" in shown["unread"]
+    assert shown["candidates"][0]["text"]["evidence"] == "estimated, sizes assumed"
+
+
+def test_a_file_that_took_too_long_is_not_one_without_loops():
+    found = FileFindings("a.c", (Note("analysis-timeout", "gave up"),))
+    assert file_json(found, load_device(None), "")["problem"] == "gave up"
+
+
+def test_a_project_device_that_is_missing_can_be_overridden(scale):
+    (scale.parent / "wattlens.toml").write_text('device = "absent.toml"')
+    assert details(scale, settings=Settings("jetson-orin-nano"))["devices"]
+
+
+def test_a_worker_that_dies_costs_the_report_only_its_files_details(tmp_path, monkeypatch):
+    for name in "ab":
+        (tmp_path / f"{name}.c").write_text(SCALE)
+    of_file = Detailer.of_file
+    monkeypatch.setattr("wattlens.survey.report._PARALLEL_FROM_FILES", 2)
+    monkeypatch.setattr("wattlens.workers.multiprocessing", multiprocessing.get_context("fork"))
+    monkeypatch.setattr(
+        Detailer,
+        "of_file",
+        lambda self, path, *rest: os._exit(9) if path.stem == "a" else of_file(self, path, *rest),
+    )
+    page = html_report(analyze(tmp_path), Settings(), tmp_path, lambda *_: None)
+    assert (page.count("crashed on these details"), page.count('"details":')) == (1, 1)
 
 
 def test_a_wrong_port_leaves_no_gain(scale):

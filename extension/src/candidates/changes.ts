@@ -35,7 +35,8 @@ export function watchChanges({ changed, knows }: Watcher): vscode.Disposable[] {
       if (isInput(uri) || (await isVisibleFolder(uri))) changed(uri.fsPath);
     }),
     files.onDidDelete((uri) => {
-      if (isInput(uri) || uri.path.endsWith("/.wattlens") || knows(uri.fsPath)) changed(uri.fsPath);
+      // `build` may have held compile_commands.json.
+      if (isInput(uri) || /\/(\.wattlens|build)$/.test(uri.path) || knows(uri.fsPath)) changed(uri.fsPath);
     }),
     vscode.workspace.onDidChangeWorkspaceFolders(() => {
       changed();

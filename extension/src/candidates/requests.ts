@@ -6,7 +6,9 @@ import { table } from "../profile/recipe";
 
 /** A change of any of these may change the candidates. */
 export const SETTINGS = [
-  ...["device", "sizes", "includePaths", "defines", "timeoutMs", "exclude"].map((name) => `wattlens.${name}`),
+  ...["device", "sizes", "includePaths", "defines", "callRate", "timeoutMs", "exclude"].map(
+    (name) => `wattlens.${name}`,
+  ),
   "files.exclude",
   "search.exclude",
 ];

@@ -46,7 +46,9 @@ export class WorkspaceSurvey implements vscode.Disposable {
       }),
       // A restart may bring another installation, or the first.
       server.onDidChange(() => {
-        if (state !== server.state && (state = server.state) === "running") this.update(SETTLE_MS);
+        if (state === server.state || (state = server.state) !== "running") return;
+        this.givenUp.clear();
+        this.update(SETTLE_MS);
       }),
     ];
   }

@@ -6,6 +6,7 @@ import * as vscode from "vscode";
 import type { Command } from "../launch";
 import { plainText } from "../plainText";
 import type { Server } from "../server";
+import { NOT_SET_UP } from "../setupError";
 import { type Result, runJob } from "./job";
 import { showing, tell } from "./messages";
 
@@ -99,7 +100,7 @@ export class Runner {
     output.show(true);
     progress.report({ message: "Starting" });
     const program = await this.server.program(signal);
-    if (!program) throw new Error("it is not set up. Run “wattlens: Restart server” to see why");
+    if (!program) throw new Error(NOT_SET_UP);
     const { folder } = job;
     const args = await job.args(program, signal);
     output.appendLine(`In ${folder}: wattlens ${join(args.filter((word) => !FOR_MACHINES.includes(word)))}`);

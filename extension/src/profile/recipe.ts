@@ -1,8 +1,9 @@
 // What to profile, and the command line that says so.
 
-import { homedir } from "node:os";
 import path from "node:path";
 import { split } from "shlex";
+
+import { withHome } from "../surroundings";
 
 /** What it leaves open, the profiler takes from wattlens.toml. */
 export interface Recipe {
@@ -92,7 +93,7 @@ export function nameOf({ folder, sources, run }: Recipe): string {
 }
 
 export function absolute(name: string, root: string): string {
-  return path.resolve(root, name.replaceAll("${workspaceFolder}", () => root).replace(/^~(?=\/|$)/, homedir));
+  return path.resolve(root, withHome(name.replaceAll("${workspaceFolder}", () => root)));
 }
 
 export function table(value: unknown): Partial<Record<string, unknown>> {

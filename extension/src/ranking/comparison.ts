@@ -11,6 +11,7 @@ import type { Command } from "../launch";
 import { Page } from "../page";
 import { sourceOptions } from "../profile/recipe";
 import type { Server } from "../server";
+import { NOT_SET_UP } from "../setupError";
 import { askForGoal } from "./goal";
 import type { Ranking, Refusal } from "./ranking";
 
@@ -83,7 +84,7 @@ async function ranked(
   signal: AbortSignal,
 ): Promise<Ranking | Refusal> {
   const failure = (message: string) => ({ refusal: { code: "failed", message } });
-  if (!program) return failure("it is not set up. Run “wattlens: Restart server” to see why");
+  if (!program) return failure(NOT_SET_UP);
   const args = [...program.args, "devices", "rank", subject, "--format=json", ...options];
   return new Promise((resolve) => {
     execFile(

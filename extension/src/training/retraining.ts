@@ -11,6 +11,7 @@ import { fileEditor, placeOf, saveDeviceFile, saveSetting, settingsAt } from "..
 import { plainText } from "../plainText";
 import type { Place } from "../profile/project";
 import type { Server } from "../server";
+import { NOT_SET_UP } from "../setupError";
 import { type Group, hasGrown, keyOf, listGroups, shortfall, trainable } from "./dataset";
 import { provideExtra } from "./extra";
 import { ReportPage } from "./reportPage";
@@ -53,7 +54,7 @@ export class Retraining {
   /** Rejects if the data set cannot be read. */
   async groups(place: Place): Promise<Group[]> {
     const program = await this.server.program(new AbortController().signal);
-    if (!program) throw new Error("it is not set up. Run “wattlens: Restart server” to see why");
+    if (!program) throw new Error(NOT_SET_UP);
     return listGroups(program, projectFolder(place));
   }
 

@@ -19,13 +19,12 @@ from wattlens.ptx.names import source_name
 from wattlens.ptx.syntax import Function, Place, parse
 from wattlens.ptx.time_limit import time_limited
 from wattlens.settings import Settings, project_settings
-from wattlens.source.languages import LANGUAGE_OF_SUFFIX
+from wattlens.source.languages import LANGUAGE_OF_SUFFIX, may_hold_sources
 from wattlens.source.project import flags_with
 from wattlens.textfile import read_text
 
 _COMPILED = (".cu", ".cl", ".ocl")
 _ARGUMENT = re.compile(r"(?:(.+)\.)?param_(\d{1,4})")
-_SKIPPED_FOLDERS = ("node_modules", "CMakeFiles")
 
 
 @dataclass(frozen=True)
@@ -122,7 +121,7 @@ def _files(path: Path) -> Iterator[Path]:
         yield path
         return
     for folder, folders, names in os.walk(path):
-        folders[:] = sorted(one for one in folders if not one.startswith(".") and one not in _SKIPPED_FOLDERS)
+        folders[:] = sorted(filter(may_hold_sources, folders))
         files = [file for name in sorted(names) if (file := Path(folder, name)).is_file()]
         stems = {file.stem for file in files if file.suffix.lower() in _COMPILED}
         for file in files:

@@ -23,6 +23,14 @@ def is_jetson(device: Device) -> bool:
     return device.unified_memory and "jetson" in f"{device.id} {device.name} {device.base}".lower()
 
 
+def usable_devices(path: Path) -> list[Device]:
+    """For a comparison on the side, which a broken device must not stop; `devices rank` names that."""
+    try:
+        return list(fleet_for(path, (), (), False, lambda _: None).values())
+    except InputError:
+        return [*shipped_devices(), *(device for _, device in _calibrations(path, lambda _: None))]
+
+
 def fleet_for(
     path: Path, added: Sequence[str], only: Sequence[str], jetsons: bool, warn: Callable[[str], None]
 ) -> Fleet:

@@ -17,7 +17,7 @@ from wattlens.ranking.fleet import Fleet
 from wattlens.ranking.parts import FileParts, Part
 from wattlens.settings import Settings
 from wattlens.size_names import LAUNCH_SHAPE_NAMES, canonical, names_of
-from wattlens.source.limits import REFUSALS
+from wattlens.source.limits import NOT_ANALYSED
 
 
 class Subject(NamedTuple):
@@ -193,7 +193,7 @@ def _why_not_priced(loop: Loop) -> str:
 
 def _failures(file: FileParts) -> Iterator[LeftOut]:
     for note in file.findings.problems:
-        if note.code in (*REFUSALS, "internal-error", "analysis-timeout"):
+        if note.code in NOT_ANALYSED:
             yield LeftOut("file", file.findings.path, None, "", note.message)
 
 

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 from wattlens.estimate.device import Device
 from wattlens.findings import Estimate, FileFindings, Loop
 from wattlens.report import measurement_phrases, model_phrases, phrases, profile_phrases, summary
-from wattlens.report.candidates import candidates_of, rank
+from wattlens.report.candidates import candidates_of, is_doubtful, rank
 from wattlens.report.device_label import DeviceLabel
 from wattlens.report.json_report import plain
 from wattlens.report.quantities import JOULES, SECONDS
-from wattlens.source.limits import REFUSALS
+from wattlens.source.limits import NOT_ANALYSED
 
 if TYPE_CHECKING:
     from wattlens.survey.what_if import Outlook, Priced
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 _ORIGINS = {**phrases.ORIGINS, "set": "set"}
-_NOT_ANALYSED = REFUSALS | {"internal-error"}
 
 
 def file_json(file: FileFindings, device: Device, label: str) -> Json:
@@ -45,8 +44,9 @@ def file_json(file: FileFindings, device: Device, label: str) -> Json:
                 **_candidate(loop, estimate, device),
             }
         )
-    problem = next((note.message for note in file.problems if note.code in _NOT_ANALYSED), None)
+    problem = next((note.message for note in file.problems if note.code in NOT_ANALYSED), None)
     missing = next((note.message for note in file.problems if note.code == "missing-header"), None)
+    unread = next((note.message for note in file.problems if note.code in ("store", "model")), None)
     has_doubts = any(loop.verdict == "unknown" for loop in file.loops)
     return {
         "path": file.path,
@@ -55,12 +55,14 @@ def file_json(file: FileFindings, device: Device, label: str) -> Json:
         "candidates": candidates,
         "problem": problem,
         "missingHeader": missing if has_doubts else None,
+        "unread": unread if candidates else None,
     }
 
 
 def _candidate(loop: Loop, estimate: Estimate, device: Device) -> Json:
     profile = loop.profile if loop.profile and not loop.profile.stale else None
     share = (profile.whole_program or profile).share if profile else None
+    has_assumed_sizes = any(size.origin == "assumed" for size in estimate.sizes.values())
     is_wrong, effort = loop.outputs_differ, loop.effort
     return {
         "function": loop.function,
@@ -71,12 +73,14 @@ def _candidate(loop: Loop, estimate: Estimate, device: Device) -> Json:
         "share": plain(share),
         "evidence": estimate.evidence,
         "isCold": bool(profile and profile.cold),
-        "tags": ["ported"] * bool(loop.port) + ["tuned"] * bool(loop.tuned),
+        "tags": ["ported"] * bool(loop.port)
+        + ["tuned"] * bool(loop.tuned)
+        + ["doubtful"] * (is_doubtful(estimate) and not is_wrong),
         "text": {
             "gain": "outputs differ" if is_wrong else _gain(estimate),
             "saves": "" if is_wrong else _saved(estimate),
             "effort": phrases.lines_to_write(effort) if effort else "",
-            "evidence": _evidence(estimate),
+            "evidence": _evidence(estimate) + ", sizes assumed" * has_assumed_sizes,
             "share": f"{profile_phrases.percent(share)} of the run" if share is not None else "",
             "profile": "".join(summary.share(loop)),
             "summary": _summary(loop, estimate, DeviceLabel.of(device)),
@@ -135,6 +139,7 @@ def _figures(priced: Priced) -> Json:
     headline = measurement_phrases.energy_gain(estimate.energy_gain, estimate.evidence == "measured")
     return {
         "gain": plain(estimate.energy_gain) if priced.fits_memory else None,
+        "isMeasured": estimate.evidence == "measured",
         "headline": f"{headline} on {device.short_name}" if priced.fits_memory else _too_large(device),
         "basis": f"Speed-up {speedup(estimate.speedup)} · {_evidence(estimate)}",
         "cpu": {

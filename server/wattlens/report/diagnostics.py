@@ -12,15 +12,13 @@ from wattlens.findings import FileFindings, Kernel, Location, Loop, Note, Silenc
 from wattlens.report import kernel_phrases, summary
 from wattlens.report.device_label import DeviceLabel
 from wattlens.report.nests import is_cold, is_quiet, is_safe, nests
-from wattlens.source.limits import REFUSALS
+from wattlens.source.limits import NOT_ANALYSED
 
 Severity = Literal["warning", "information", "hint"]
 _Related = Iterable[tuple[Location, str]]
 
 _ROLES = ("the write", "the other access", "the call that causes it")
 _WORD = re.compile(r"\w+")
-# Syntax errors and missing headers are the compiler's to shout about, so most problems are only hints.
-_NO_ANALYSIS = REFUSALS | {"analysis-timeout", "analysis-failed", "internal-error"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,8 @@ def of_file(file: FileFindings, device: DeviceLabel) -> Iterator[Diagnostic]:
 
 def of_problems(file: FileFindings) -> Iterator[Diagnostic]:
     for note in file.problems:
-        severity: Severity = "information" if note.code in _NO_ANALYSIS else "hint"
+        # Syntax errors and missing headers are the compiler's to shout about, so most problems are only hints.
+        severity: Severity = "information" if note.code in NOT_ANALYSED else "hint"
         yield _at(_first_in(file, note), note, severity, _labelled(note, note.message))
 
 

@@ -98,3 +98,7 @@ def language_of(path: Path, text: str) -> Language:
 
 def is_cpp(language: Language) -> bool:
     return language in ("cpp", "cuda")
+
+
+def may_hold_sources(folder_name: str) -> bool:
+    return not folder_name.startswith(".") and folder_name not in ("node_modules", "CMakeFiles")

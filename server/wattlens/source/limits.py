@@ -36,6 +36,8 @@ REFUSALS = frozenset(
     {"unreadable", "binary-file", "size-limit", "nesting-limit", "macro-limit", "include-limit"}
 )
 """The codes of the problems that leave a file without findings."""
+NOT_ANALYSED = REFUSALS | {"analysis-timeout", "analysis-failed", "internal-error"}
+"""Those, and the ones for which the analysis itself is to blame."""
 
 # Lowering and running recurse once for each level of nesting, through every call that is followed.
 _RECURSION_LIMIT = 6000

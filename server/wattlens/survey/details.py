@@ -10,7 +10,7 @@ from wattlens.advisor import Advisor
 from wattlens.errors import InputError
 from wattlens.estimate.device import load_device
 from wattlens.findings import Loop
-from wattlens.ranking.fleet import fleet_for
+from wattlens.ranking.fleet import usable_devices
 from wattlens.report.candidates import candidates_of
 from wattlens.report.decisions import Json, details_json
 from wattlens.settings import Settings
@@ -45,8 +45,7 @@ class Detailer:
         """None where a port gave wrong results: no gain is shown for such a loop."""
         if loop.outputs_differ:
             return None
-        # A broken calibration is only left out here; `devices rank` names it.
-        devices = list(fleet_for(path, (), (), False, lambda _: None).values())
+        devices = usable_devices(path)
         outlook = WhatIf(self._advisor, path, loop, load_device(settings.device)).outlook(sizes, devices)
         return details_json(loop, outlook, self._excerpt(loop, loops))
 

@@ -9,11 +9,10 @@ from pathlib import Path
 from wcmatch import glob
 
 from wattlens.errors import InputError
-from wattlens.source.languages import LANGUAGE_OF_SUFFIX
+from wattlens.source.languages import LANGUAGE_OF_SUFFIX, may_hold_sources
 from wattlens.survey.gitignore import Ignores
 
 _GLOBS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB
-_SKIPPED_FOLDERS = ("node_modules", "CMakeFiles")
 
 
 class Excludes:
@@ -44,13 +43,13 @@ def _compiled(pattern: str, root: Path) -> glob.WcMatcher[str]:
 
 
 def workspace_files(root: Path, globs: Mapping[str, object], other_roots: Collection[Path]) -> Iterator[Path]:
-    """A workspace folder inside this one is left to its own settings."""
-    excludes = Excludes(root, globs)
+    """A workspace folder inside this one is left to its own settings. One that cannot be listed is given too."""
+    excludes, faults = Excludes(root, globs), list[OSError]()
     inherited = {root: Ignores.above(root)}
-    for name, folders, files in os.walk(root):
+    for name, folders, files in os.walk(root, onerror=faults.append):
         folder = Path(name)
         ignores = inherited.pop(folder).within(folder)
-        inner = (folder / one for one in folders if not one.startswith(".") and one not in _SKIPPED_FOLDERS)
+        inner = (folder / one for one in folders if may_hold_sources(one))
         kept = [
             one
             for one in inner
@@ -60,3 +59,4 @@ def workspace_files(root: Path, globs: Mapping[str, object], other_roots: Collec
         inherited.update(dict.fromkeys(kept, ignores))
         sources = (folder / one for one in sorted(files) if Path(one).suffix.lower() in LANGUAGE_OF_SUFFIX)
         yield from (one for one in sources if not (ignores.cover(one, False) or excludes.cover(one)))
+    yield from (Path(fault.filename) for fault in faults)

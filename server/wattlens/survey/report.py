@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from wattlens.batch import core_count
+from wattlens.batch import MOST_WORKERS, core_count
+from wattlens.errors import InputError
 from wattlens.estimate.device import load_device
 from wattlens.findings import Findings
 from wattlens.report.decisions import Json, file_json
 from wattlens.report.html.document import render_html
 from wattlens.settings import DEFAULT_DEVICE, Settings, project_settings
 from wattlens.survey.details import Detailer
+from wattlens.workers import Died, results
 
 _PARALLEL_FROM_FILES = 8
+_Job = tuple[Path, Settings]
 _detailer = cache(Detailer)
 
 
@@ -32,23 +34,19 @@ def _report(findings: Findings, settings: Settings, progress: Callable[[int, int
     device = load_device(settings.device)
     files = [file_json(file, device, file.path) for file in findings.files]
     wanted = [file for file in files if file["candidates"]]
-    jobs = [
-        (Path(file["path"]), settings.over(project_settings(Path(file["path"]).parent))) for file in wanted
-    ]
-    pool = ProcessPoolExecutor(core_count()) if len(jobs) >= _PARALLEL_FROM_FILES else None
+    ids = {Path(file["path"]): [one["id"] for one in file["candidates"]] for file in wanted}
+    jobs = [(path, settings.over(project_settings(path.parent))) for path in ids]
     answers: dict[str, Json] = {}
-    try:
-        results = pool.map(_details_of, jobs) if pool else map(_details_of, jobs)
-        for done, (file, found) in enumerate(zip(wanted, results, strict=True), 1):
-            ids = [one["id"] for one in file["candidates"]]
-            if isinstance(found, str) or len(found) != len(ids):
-                cause = found if isinstance(found, str) else "The file changed while the report was written."
-                found = [{"error": cause}] * len(ids)
-            answers.update(zip(ids, found, strict=True))
-            progress(done, len(jobs))
-    finally:
-        if pool:
-            pool.shutdown(cancel_futures=True)
+    for done, ((path, _), found) in enumerate(_all_details(jobs), 1):
+        if isinstance(found, Died):
+            found = (
+                f"wattlens crashed on these details, or ran out of memory ({found.how}); please report it."
+            )
+        if isinstance(found, str) or len(found) != len(ids[path]):
+            cause = found if isinstance(found, str) else "The file changed while the report was written."
+            found = [{"error": cause}] * len(ids[path])
+        answers.update(zip(ids[path], found, strict=True))
+        progress(done, len(jobs))
     survey = {
         "files": [file for file in files if file["candidates"] or file["problem"] or file["missingHeader"]],
         "loops": sum(file["loops"] for file in files),
@@ -56,12 +54,20 @@ def _report(findings: Findings, settings: Settings, progress: Callable[[int, int
         "done": len(files),
         "total": len(files),
     }
-    return {"survey": survey, "answers": answers}
+    return {"survey": survey, "answers": {one: answers[one] for some in ids.values() for one in some}}
 
 
-def _details_of(job: tuple[Path, Settings]) -> list[Json] | str:
+def _all_details(jobs: Sequence[_Job]) -> Iterator[tuple[_Job, list[Json] | str | Died]]:
+    if len(jobs) < _PARALLEL_FROM_FILES:
+        return ((job, _details_of(job)) for job in jobs)
+    return results(_details_of, jobs, min(core_count(), MOST_WORKERS))
+
+
+def _details_of(job: _Job) -> list[Json] | str:
     try:
         return [{"details": details} for details in _detailer().of_file(*job)]
+    except InputError as error:
+        return str(error)
     except Exception as error:
         # One file's fault must not cost the report on the others.
         return f"wattlens failed on these details ({type(error).__name__}: {error}); please report it."

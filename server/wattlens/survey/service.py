@@ -83,7 +83,7 @@ def _size(file: Path) -> int:
 def _surveyed(file: Path, label: str, root: Path, config: Config) -> Json:
     try:
         settings = config.settings(root)
-        with _time_limit(config):
+        with _time_limit(config, file):
             (found,) = analyze_all([file], settings, use_cache=True).files
         return file_json(found, load_device(_with_project(settings, file).device), label)
     except InputError as error:
@@ -102,7 +102,7 @@ def _details(request: Json, config: Config) -> Iterator[Json]:
             raise InputError(f"{name}: {error}") from error
 
     def messages() -> Iterator[Json]:
-        with _time_limit(config):
+        with _time_limit(config, path):
             details = _detailer().of_loop(path, settings, place, nth, sizes)
         yield {"done": True, "details": details}
 
@@ -122,12 +122,13 @@ def _detailer() -> Detailer:
 
 
 @contextmanager
-def _time_limit(config: Config) -> Iterator[None]:
+def _time_limit(config: Config, file: Path) -> Iterator[None]:
     """Ends the process with SIGPROF, which works even while isl holds the GIL.
 
-    It counts processor time, since a scan gives way to all other processes.
+    It counts processor time, since a scan gives way to all other processes. A huge file gets it for each
+    megabyte: unlike the server, which keeps to the lines on screen, a scan reads all of it.
     """
-    signal.setitimer(signal.ITIMER_PROF, config.timeout_ms / 1000)
+    signal.setitimer(signal.ITIMER_PROF, config.timeout_ms / 1000 * max(1, _size(file) / 1e6))
     try:
         yield
     finally:

@@ -115,11 +115,12 @@ export async function decisions(t: TestContext, vscode: Workbench): Promise<void
     await view.getByText("at your sizes").waitFor();
   });
 
-  await step("kept sizes reach the settings and the tree", async () => {
+  await step("kept sizes reach the settings and the tree, with one that was only typed", async () => {
+    await details.getByRole("textbox", { name: "w", exact: true }).fill("9");
     await details.getByRole("button", { name: "Keep in Settings" }).click();
     await item("blur").waitFor({ state: "detached" });
     const saved = JSON.parse(await readFile(settingsFile, "utf8")) as Record<string, unknown>;
-    assert.deepEqual(saved["wattlens.sizes"], { w: 8, h: 8 });
+    assert.deepEqual(saved["wattlens.sizes"], { w: 9, h: 8 });
   });
 
   await step("a deleted folder leaves the tree and the view", async () => {

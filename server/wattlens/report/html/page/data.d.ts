@@ -27,7 +27,7 @@ export interface Candidate {
   share: number | null;
   evidence: Evidence;
   isCold: boolean;
-  tags: ("ported" | "tuned")[];
+  tags: ("ported" | "tuned" | "doubtful")[];
   text: Record<"gain" | "saves" | "effort" | "evidence" | "share" | "profile" | "summary", string>;
 }
 
@@ -40,6 +40,8 @@ export interface SurveyedFile {
   problem: string | null;
   /** One that may be why some of its loops are not understood. */
   missingHeader?: string | null;
+  /** What is wrong with a store or a model that its figures would have used. */
+  unread?: string | null;
 }
 
 export interface Survey {
@@ -58,6 +60,8 @@ export type PartKind = "compute" | "memory" | "copies" | "launch" | "host" | "ke
 export interface Figures {
   /** Null if the data do not fit the device. */
   gain: Range | null;
+  /** Its energy was, and not only its time. */
+  isMeasured: boolean;
   headline: string;
   basis: string;
   cpu: { seconds: number; text: string };
@@ -71,7 +75,7 @@ export interface Curve {
   size: string;
   points: (Figures & { value: number; gain: Range })[];
   breakEven: { value: number; text: string } | null;
-  /** The loop was measured, but the curve was not. */
+  /** The loop was timed, but the curve was not. */
   isModelOnly: boolean;
 }
 

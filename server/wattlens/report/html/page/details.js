@@ -28,6 +28,8 @@ export class DetailsPane {
   /** @type {HTMLButtonElement | undefined} */
   #keep;
   #asked = 0;
+  /** Ends once the newest request has been answered. */
+  #answered = Promise.resolve();
   #host;
   #onGain;
   #sizes;
@@ -98,13 +100,18 @@ export class DetailsPane {
     if (candidate.id !== before?.id) {
       this.#edits = {};
       this.#sizes.clear();
-      this.#headline.textContent = candidate.text.gain;
-      this.#basis.textContent = candidate.text.evidence;
+      this.#sayBriefly(candidate);
       this.#error.hidden = true;
       // It keeps its room, but must not pass for this loop's.
       this.#body.classList.add("waiting");
     } else if (!mayBeStale && JSON.stringify(candidate) === JSON.stringify(before)) return;
-    void this.#ask(candidate);
+    this.#answered = this.#ask(candidate);
+  }
+
+  /** @param {Candidate} candidate */
+  #sayBriefly({ text }) {
+    say(this.#headline, text.gain);
+    say(this.#basis, text.evidence);
   }
 
   #sizeButtons() {
@@ -114,11 +121,16 @@ export class DetailsPane {
     });
     const { editor } = this.#host;
     if (!editor) return [reset];
-    const keep = button("Keep in Settings", () => {
+    const keepEdits = async () => {
+      // The click may be what ended an edit, whose value comes only with its answer.
+      const asked = this.#asked;
+      await this.#answered;
+      if (asked !== this.#asked || keep.hidden) return;
       const edited = this.#sizesShown.filter(({ name }) => Object.hasOwn(this.#edits, name));
       editor.keepSizes(Object.fromEntries(edited.map(({ name, value }) => [name, value])));
       reset.click();
-    });
+    };
+    const keep = button("Keep in Settings", () => void keepEdits());
     this.#keep = keep;
     keep.title = "Adds them to wattlens.sizes, which holds for every size of that name";
     return [keep, reset];
@@ -127,7 +139,7 @@ export class DetailsPane {
   /** @param {Edits} edits */
   #edit(edits) {
     this.#edits = edits;
-    if (this.#candidate) void this.#ask(this.#candidate);
+    if (this.#candidate) this.#answered = this.#ask(this.#candidate);
   }
 
   /** @param {Candidate} candidate */
@@ -144,7 +156,11 @@ export class DetailsPane {
     this.#buttons.hidden = !isEdited;
     if (this.#keep) this.#keep.hidden = !details;
     // After a mistyped size the fields must stay, with the last figures.
-    this.#body.hidden = !details && !isEdited;
+    this.#body.hidden = !details && !(isEdited && "error" in answer);
+    if (this.#body.hidden) {
+      this.#sayBriefly(candidate);
+      this.#onGain(undefined);
+    }
     if (!details) return;
     this.#body.classList.remove("waiting");
     const figures = this.#host.editor ? details.figures : chosenFigures(details, this.#edits);
@@ -172,7 +188,7 @@ export class DetailsPane {
     this.#split.draw((colour) => timeSplit(figures, colour));
 
     this.#curveTitle.replaceChildren("Gain against ", curve ? element("code", "", curve.size) : "size");
-    this.#curveNote.textContent = curve ? curveNote(curve) : "There is no open size to vary.";
+    this.#curveNote.textContent = curve ? curveNote(curve, figures) : "There is no open size to vary.";
     this.#curve.element.hidden = !curve;
     if (curve) this.#curve.draw((colour) => gainAgainstSize(curve, figures, colour));
 
@@ -207,11 +223,14 @@ function chosenFigures({ figures, curve }, edits) {
   return curve?.points.find((point) => point.value === value && value !== own?.value) ?? figures;
 }
 
-/** @param {Curve} curve */
-function curveNote({ size, breakEven, isModelOnly }) {
+/**
+ * @param {Curve} curve
+ * @param {Figures} figures
+ */
+function curveNote({ size, breakEven, isModelOnly }, { isMeasured }) {
   const pays = breakEven && (breakEven.value > 1 ? breakEven.text : `pays even at ${size}=1`);
   const turn = pays ? `${isModelOnly ? "By the model, it" : "It"} ${pays}.` : "No break-even is known.";
-  const dot = isModelOnly
+  const dot = isMeasured
     ? "The curve is modelled; only the dot was measured."
     : "The dot is the present size.";
   return `${turn} ${dot} The band is the range, and other sizes stay as they are.`;

@@ -103,9 +103,18 @@ export class Overview {
     if (effort !== this.#effort) this.#zoom = {};
     this.#effort = effort;
     this.#dots = entries.flatMap((entry) => {
-      const { gain: range, effort: efforts, isCold } = entry.candidate;
+      const { gain: range, effort: efforts, isCold, tags } = entry.candidate;
       return range && efforts
-        ? [{ ...entry, effort: efforts[effort], gain: range.value, range, isCold }]
+        ? [
+            {
+              ...entry,
+              effort: efforts[effort],
+              gain: range.value,
+              range,
+              isCold,
+              isPorted: tags.includes("ported"),
+            },
+          ]
         : [];
     });
     this.#front = paretoFront(this.#dots);

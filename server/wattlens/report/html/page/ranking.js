@@ -17,15 +17,15 @@ export function ranked(survey) {
 
 /**
  * Those that no other beats in gain without more effort, by rising effort. A cold loop does not matter to the
- * run, so it is never among them.
- * @template {{ effort: number, gain: number, isCold: boolean }} Point
+ * run, and a ported one is done, so neither is among them.
+ * @template {{ effort: number, gain: number, isCold: boolean, isPorted?: boolean }} Point
  * @param {Point[]} points
  */
 export function paretoFront(points) {
   /** @type {Point[]} */
   const front = [];
-  const warm = points.filter(({ isCold }) => !isCold);
-  for (const point of warm.sort((a, b) => a.effort - b.effort || b.gain - a.gain)) {
+  const open = points.filter(({ isCold, isPorted }) => !isCold && !isPorted);
+  for (const point of open.sort((a, b) => a.effort - b.effort || b.gain - a.gain)) {
     const best = front.at(-1);
     const isTie = best?.gain === point.gain && best.effort === point.effort;
     if (!best || point.gain > best.gain || isTie) front.push(point);
@@ -60,13 +60,13 @@ export function statusOf({ files, loops, state, done, total, error }) {
 }
 
 /**
- * The files in which candidates may have been missed, in groups that are not empty.
+ * The files in which candidates may have been missed or misjudged, in groups that are not empty.
  * @param {Survey} survey
  * @param {string} includeOption How the user names a folder of headers.
  */
 export function troubles({ files }, includeOption) {
   const sorted = files.toSorted((a, b) => (a.label < b.label ? -1 : 1));
-  /** @type {(key: "problem" | "missingHeader", title: (count: string) => string) => Trouble} */
+  /** @type {(key: "problem" | "missingHeader" | "unread", title: (count: string) => string) => Trouble} */
   const group = (key, title) => {
     const found = sorted.flatMap(({ path, label, [key]: text }) => (text ? [{ path, label, text }] : []));
     return { key, title: title(counted(found.length, "file")), files: found };
@@ -74,5 +74,6 @@ export function troubles({ files }, includeOption) {
   return [
     group("problem", (count) => `${count} could not be analysed`),
     group("missingHeader", (count) => `Headers are missing in ${count}: see ${includeOption}`),
+    group("unread", (count) => `Stored results or a model could not be used for ${count}`),
   ].filter((one) => one.files.length > 0);
 }
