@@ -65,11 +65,12 @@ class Text:
             end = self._expanded.index(")", end) + 1
         return start - self._start, end - self._start
 
-    def grouped(self, written: str, span: Span) -> str:
-        """What was written for that span, as an operand. A macro looks like a name, but may lack parentheses."""
+    def guarded(self, written: str, span: Span) -> str:
+        """An expression's text, in parentheses if a macro makes it look tighter than it binds."""
+        if not any(use in written for use in self.kept_uses) or grouped(written) != written:
+            return written
         expanded = self.expanded(span).strip()
-        hides_operator = grouped(expanded) != expanded and any(use in written for use in self.kept_uses)
-        return f"({written})" if hides_operator and grouped(written) == written else grouped(written)
+        return written if grouped(expanded) == expanded or expanded.startswith("{") else f"({written})"
 
     def indent(self, span: Span) -> str:
         """That of the line where it starts."""
@@ -186,8 +187,11 @@ class Rewriter:
         return self.kept(node) if rewritten is None else rewritten
 
     def kept(self, node: Node) -> str:
-        text = self.text.write(self.text.span_of(node), self.edits(*ir.children(node))).strip(" ")
-        return f"({text})" if isinstance(node, ir.Sequence) and not text.startswith("(") else text
+        span = self.text.span_of(node)
+        text = self.text.write(span, self.edits(*ir.children(node))).strip(" ")
+        if isinstance(node, ir.Sequence) and not text.startswith("("):
+            return f"({text})"
+        return self.text.guarded(text, span) if isinstance(node, Expr) else text
 
     def edits(self, *nodes: Node | None) -> Iterator[Edit]:
         for node in nodes:
@@ -211,7 +215,7 @@ class Rewriter:
         return " ".join(self.text.expanded(self.text.span_of(node)).split())[:60]
 
     def operand(self, node: Expr) -> str:
-        return self.text.grouped(self.render(node), self.text.span_of(node))
+        return grouped(self.render(node))
 
     def inside(self, body: ir.Stmt, indent: str) -> str:
         """A body's statements and comments, without its braces, at an indentation."""

@@ -193,7 +193,7 @@ class Expressions(Rewriter):
         return f"({name} = {self.argument(value)}, &{name})"
 
     def argument(self, node: Expr, wanted: Type | None = None) -> str:
-        text = ungrouped(self.render(node))
+        text = self.text.guarded(ungrouped(self.render(node)), self.text.span_of(node))
         if wanted is None or same_layout(node.type, wanted):
             return text
         if (

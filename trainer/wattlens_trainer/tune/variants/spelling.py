@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from wattlens.ir import flow
-from wattlens.ir.nodes import Node, Symbol
+from wattlens.ir.nodes import Node, Span, Symbol
 from wattlens.ir.types import INT, LONG, same_layout
 from wattlens.port.macros import KeptMacros, table_of
 from wattlens.port.selection import Selection
-from wattlens.port.text import Text
+from wattlens.port.text import Text, grouped
 from wattlens.source.lexer import IDENTIFIER
 from wattlens_trainer.tune.scop.model import Scop, Statement
 from wattlens_trainer.tune.scop.variables import other_names
@@ -34,14 +34,17 @@ class Spelling:
         return self._text.write(self._text.span_of(node)).strip()
 
     def operand(self, node: Node) -> str:
-        return self._text.grouped(self.of(node), self._text.span_of(node))
+        return self._operand(self._text.span_of(node))
+
+    def _operand(self, span: Span) -> str:
+        return grouped(self._text.guarded(self._text.write(span).strip(), span))
 
     @cached_property
     def sizes(self) -> dict[str, str]:
         """By their names in isl. All have the counters' type: bounds may be negative, or beyond an int."""
         found = {}
         for size in self._scop.sizes:
-            text = self._text.grouped(self._text.write(size.span).strip(), size.span)
+            text = self._operand(size.span)
             found[size.atom.name] = text if same_layout(size.type, self.counter_type) else f"(long){text}"
         return found
 

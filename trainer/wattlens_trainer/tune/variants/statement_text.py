@@ -83,7 +83,7 @@ class StatementText(Rewriter):
                 value = stand_ins[symbol]
                 is_offset = self._is_in_subscript and _is_no_narrower(value.type, symbol.type)
                 with self._in_subscript(is_offset):
-                    return self._as(symbol.type, value.type, self.operand(value))
+                    return self._as(symbol.type, value.type, self.render(value))
             case ir.Constant(value=value) if self.text.expanded(node.span) in self._own_constants:
                 return f"(({declared(node.type, '', self._unit)}){value})"
             case ir.Index() if not self._is_in_subscript:
