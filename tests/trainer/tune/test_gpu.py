@@ -4,6 +4,7 @@ import json
 
 import pytest
 from ports import drafted, tools_for
+from sensor_trees import SensorTree
 
 from wattlens.advisor import Advisor
 from wattlens.cli.main import main
@@ -14,6 +15,7 @@ from wattlens.port.check import toolchains
 from wattlens.port.layout import Layout
 from wattlens.port.porting import draft_port, tunable_kernels
 from wattlens.settings import Settings
+from wattlens_trainer.jobs.windows import Window
 from wattlens_trainer.tune.gpu import bench, finals, writing
 from wattlens_trainer.tune.gpu.journal import Journal, Trial, read_journal
 from wattlens_trainer.tune.gpu.search import Search, candidates
@@ -101,6 +103,36 @@ def test_the_emulation_checks_but_never_times(tune, tmp_path, monkeypatch, requi
     status, found, errors = tune("cuda", "--apply")
     assert (status, found) == (1, None) and "cannot choose a winner" in errors
     assert (tmp_path / "snippet.c").read_text() == PULL and not list(tmp_path.glob("*.cu"))
+
+
+def test_a_ports_energy_leaves_out_the_copies_between_its_runs():
+    # 1 ms at 200 W, after 9 ms of copies at 60 W.
+    windows = [
+        Window("kernels", 0, 0, 0, 1, 100, 0.1, 0.001, 0),
+        Window("restore-gpu", 0, 1, 1, 2, 111, 0, 0, 0),
+    ]
+    costs = bench.costs_of(windows, lambda start_s, _: 60 if start_s else 74)
+    assert costs == {"kernels": Cost(0.001, pytest.approx(0.2))}
+
+
+def test_a_sensor_gives_energies_and_a_late_failure_loses_its_place(tune, tmp_path, monkeypatch):
+    tools_for("opencl")
+    tree, check = SensorTree("orin-nano", tmp_path / "board", watts=8), bench.PortBench.check
+    monkeypatch.setenv("WATTLENS_SYSROOT", str(tree.root))
+    monkeypatch.setenv("WATTLENS_COUNT_S", "0.05")
+
+    def wrong_when_full(self, layouts, sizes):
+        return bench.Run("differs", "y[9]") if layouts and sizes == "full" else check(self, layouts, sizes)
+
+    monkeypatch.setattr(bench.PortBench, "check", wrong_when_full)
+    status, found, _ = tune("opencl", "--set", "n=300", "--trials", "1")
+    assert status == 1
+    assert [(one["fate"], one["cause"], one["time_s"]) for one in found["trials"]] == [
+        ("differs", "y[9]", None)
+    ]
+    (path,) = (tmp_path / ".wattlens" / "tuning").iterdir()
+    default = json.loads(path.read_text())["default"]
+    assert default["energy_j"] == pytest.approx(8 * default["time_s"], rel=0.05)
 
 
 def test_options_of_the_cpu_are_refused(tune):

@@ -34,6 +34,10 @@ class Window(NamedTuple):
     def run_s(self) -> float:
         return self.timed_s / self.runs
 
+    def run_j(self, mean_w: float, between_w: float) -> float:
+        """`between_w` is drawn between the runs, while their inputs are put back."""
+        return (mean_w * self.length_s - between_w * (self.length_s - self.timed_s)) / self.runs
+
 
 def read_windows(path: Path) -> list[Window]:
     windows = []

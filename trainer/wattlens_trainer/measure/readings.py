@@ -70,8 +70,7 @@ class Rounds:
         if not (watts and between_w and (idle_w or IDLE not in self._windows)):
             return Series(windows, times_s, None, None)
         energies_j = [
-            (own * one.length_s - between * (one.length_s - one.timed_s)) / one.runs
-            for one, own, between in zip(windows, watts, between_w, strict=True)
+            one.run_j(own, between) for one, own, between in zip(windows, watts, between_w, strict=True)
         ]
         if min(energies_j) <= 0:
             return Series(windows, times_s, None, None)

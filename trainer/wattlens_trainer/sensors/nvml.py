@@ -14,7 +14,7 @@ from wattlens_trainer.sensors.series import Counter, Gauge
 from wattlens_trainer.sensors.source import Source
 
 _NAME, _PLACE = "NVML", "nvml"
-_GPU_WINDOWS = ("gpu", "kernel")
+_GPU_WINDOWS = ("gpu", "kernel", "kernels", "call")
 _AGREE_WITHIN = 0.1
 # Newer cards give their power as a mean over this long.
 _MEAN_OVER_S = 1.0

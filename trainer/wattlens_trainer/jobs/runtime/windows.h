@@ -23,6 +23,8 @@ int window_warm_up(const window_work *work);
 
 /* Records one window. Gives the share of it that was timed. */
 double window_record(const window_work *work, int round);
+/* Above this share, the power that restoring draws makes no difference. */
+#define WINDOW_NEARLY_ALL 0.98
 
 double timer_now(void);
 void timer_start(void);

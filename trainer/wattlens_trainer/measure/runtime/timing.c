@@ -18,8 +18,6 @@
 #define LEAST_ROUNDS (PLAN_IS_BRIEF ? 2 : 3)
 /* Enough for a time, though not for a sensor. */
 #define BRIEF_COUNT_S 0.1
-/* Above this share of timed work, the power that restoring draws makes no difference. */
-#define NEARLY_ALL 0.98
 
 enum { MATCHES, DIFFERS = 3, NO_INPUTS };
 enum { IDLE, ONE_CORE, GPU, ALL_CORES, KERNEL, RESTORE, RESTORE_GPU, WAYS };
@@ -108,7 +106,7 @@ static int measure(int has_all_cores, double settle_s, double count_s, int has_s
         /* Back and forth, so that a board which heats up favours neither side. */
         for (int turn = 0; turn < WAYS; turn++) {
             const int i = round % 2 ? WAYS - 1 - turn : turn;
-            if (is_wanted[i] && window_record(&works[i], round) < NEARLY_ALL && i > IDLE && i < RESTORE && !round && has_sensor)
+            if (is_wanted[i] && window_record(&works[i], round) < WINDOW_NEARLY_ALL && i > IDLE && i < RESTORE && !round && has_sensor)
                 is_wanted[i == KERNEL ? RESTORE_GPU : RESTORE] = 1;
         }
     }

@@ -25,14 +25,16 @@ from wattlens_trainer.jobs.bundle import Job, write_files, write_job
 from wattlens_trainer.jobs.job import failure_of, read_results, run_there
 from wattlens_trainer.jobs.windows import Window, read_windows
 from wattlens_trainer.measure.preparing import Prepared, runtime_text
+from wattlens_trainer.measure.readings import MeanPower
 from wattlens_trainer.profile.builds.build import BuildError
 from wattlens_trainer.profile.progress import Progress
-from wattlens_trainer.sensors.power_log import read_power
+from wattlens_trainer.sensors.power_log import as_used, read_power
 from wattlens_trainer.targets.link import Link
 from wattlens_trainer.tune.journal import Cost
 
 Ending = Literal["passed", "too-slow", "differs", "unchecked", "failed"]
 _ENDINGS: dict[str, Ending] = {"0": "passed", "142": "too-slow", "3": "differs", "4": "unchecked"}
+_RESTORING = "restore-gpu"
 _NO_MEMORY = "the board ran out of memory; give smaller sizes with --set"
 _CAUSES = {
     "unbuilt": "it does not compile",
@@ -103,16 +105,13 @@ class PortBench:
         if run.ending != "passed":
             return run
         windows = read_windows(found / "windows")
-        if any(one.timed_s <= 0 for one in windows):
+        if any(one.timed_s <= 0 for one in windows if one.name != _RESTORING):
             raise InputError("the port is too short for the board's clock; give larger sizes with --set")
         power = read_power(found / "power.txt", self.board) if self.sensor else None
-
-        def cost(window: Window) -> Cost:
-            watts = power and power.mean_w(window.start_s, window.end_s)
-            return Cost(window.run_s, watts * window.run_s if watts else None)
-
-        costs = {one.name: cost(one) for one in windows}
-        return run._replace(costs=costs, warnings=power.warnings(windows) if power else ())
+        warnings = power.warnings(windows) if power else ()
+        if (sensor := as_used(self.sensor, warnings)) and not sensor.covers(self.on_gpu):
+            self.sensor, self.notes, power = None, (*self.notes, *warnings), None
+        return run._replace(costs=costs_of(windows, power.mean_w if power else None), warnings=warnings)
 
     def _run(self, mode: str, layouts: Layouts, words: Sequence[str] = ()) -> tuple[Run, Path]:
         finished = self._link.run(["sh", "tune.sh", mode, self._send(layouts), *words], self._there)
@@ -144,6 +143,18 @@ class PortBench:
         shutil.rmtree(found, ignore_errors=True)
         self._link.fetch(self._there / "trial", found)
         return found
+
+
+def costs_of(windows: Sequence[Window], mean_w: MeanPower | None) -> dict[str, Cost]:
+    """Only the kernels get an energy. The copies between their runs draw what a window of nothing else does."""
+    watts = {one.name: mean_w and mean_w(one.start_s, one.end_s) for one in windows}
+    own_w, between_w = watts["kernels"], watts.get(_RESTORING, watts["kernels"])
+
+    def energy_j(window: Window) -> float | None:
+        joules = window.run_j(own_w, between_w) if window.name == "kernels" and own_w and between_w else 0
+        return joules if joules > 0 else None
+
+    return {one.name: Cost(one.run_s, energy_j(one)) for one in windows if one.name != _RESTORING}
 
 
 def _files(prepared: Prepared) -> dict[str, str | Path]:

@@ -39,11 +39,11 @@ class Confirmed:
         return self.gain.low > 1 and self.gain.value >= _LEAST_GAIN
 
 
-def confirm(bench: PortBench, layouts: Layouts, objective: Objective, budget_s: float) -> Confirmed | None:
-    """None if it fails its check at the full sizes."""
+def confirm(bench: PortBench, layouts: Layouts, objective: Objective, budget_s: float) -> Confirmed | Run:
+    """Gives its check at the full sizes, if it fails that."""
     started = time.monotonic()
     if (checked := bench.check(layouts, "full")).ending != "passed":
-        return None
+        return checked
     before, after, round_s = list[Run](), list[Run](), 0.0
     sides: list[tuple[Layouts, list[Run]]] = [({}, before), (layouts, after)]
     while len(before) < _LEAST_ROUNDS or (

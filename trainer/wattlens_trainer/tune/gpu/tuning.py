@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from wattlens.port.porting import draft_port, tunable_kernels
 from wattlens.port.result import RefusedError
 from wattlens.settings import project_settings
 from wattlens.size_names import canonical
+from wattlens.source.stamps import stamp
 from wattlens.store.location import store_folder
 from wattlens.target_settings import LOCAL
 from wattlens_trainer.jobs.reporting import Outcome
@@ -122,10 +124,14 @@ class _Tuning:
         self._search = Search(self._kernels)
         unlimited = args.trials or args.exhaustive
         self._budget_s = args.budget if args.budget is not None else math.inf if unlimited else _BUDGET_S
-        board, files = bench.board, prepared.files
+        board, files, capture = bench.board, prepared.files, prepared.files.get(CAPTURE_FILE)
         self._path = journal_path(
             store_folder(args.loop.path),
-            *(prepared.draft.port.code.text, files[TRIALS_FILE], str(files.get(CAPTURE_FILE))),
+            *(
+                prepared.draft.port.code.text,
+                files[TRIALS_FILE],
+                capture and (str(capture), stamp(str(capture))),
+            ),
             *(
                 board.host,
                 board.cpu_model,
@@ -151,8 +157,11 @@ class _Tuning:
                 self._progress.step(
                     "Checking the winner at the full sizes, and timing it beside the default", 0.9
                 )
-                if confirmed := confirm(self._bench, trial.layouts, self._args.objective, confirming_s):
-                    return self._outcome(confirmed, number)
+                found = confirm(self._bench, trial.layouts, self._args.objective, confirming_s)
+                if isinstance(found, Confirmed):
+                    return self._outcome(found, number)
+                failed = Trial(trial.layouts, found.ending, None, found.cause)
+                self._keep(failed if one is trial else one for one in self._journal.trials)
         except KeyboardInterrupt:
             return replace(self._outcome(None, 0), is_cancelled=True)
         return self._outcome(None, len(finalists))
@@ -185,8 +194,11 @@ class _Tuning:
             share = min(1.0, max(count / most, self._elapsed_s / until_s))
             words = "; ".join(map(str, layouts.values()))
             self._progress.step(f"Trial {count + 1}: {words}", 0.1 + 0.8 * share)
-            self._journal = replace(self._journal, trials=(*self._journal.trials, self._try(layouts)))
-            write_journal(self._path, self._journal)
+            self._keep((*self._journal.trials, self._try(layouts)))
+
+    def _keep(self, trials: Iterable[Trial]) -> None:
+        self._journal = replace(self._journal, trials=tuple(trials))
+        write_journal(self._path, self._journal)
 
     def _best(self) -> Layouts:
         default = Trial({}, "passed", self._journal.default)

@@ -2,7 +2,7 @@
  *
  *   port edges RESULTS     compares it with the loop on checks.txt
  *   port full RESULTS      the same on the first of trials.txt that tells, which it names in chosen.txt
- *   port time WINDOWS SETTLE_S COUNT_S LIMIT_S [call]    times its kernels on that trial, and its whole call
+ *   port time WINDOWS SETTLE_S COUNT_S LIMIT_S HAS_SENSOR [call]    times its kernels on that trial, and its whole call
  */
 #include <sys/time.h>
 
@@ -48,7 +48,7 @@ static void run_once(void *mode)
         if (PLAN_RESTORED[slot] == '1')
             check_restore(slot);
     set_alarm(limit_s);
-    if (!check_call(check_port))
+    if (!check_call(check_port) && resident != RESIDENT_SKIPPED)
         exit(DECLINED);
     set_alarm(0);
 }
@@ -101,8 +101,9 @@ static int fill_chosen(FILE *trials)
 
 int main(int argc, char **argv)
 {
-    static resident_mode modes[] = {RESIDENT_TIMED, RESIDENT_OFF};
+    static resident_mode modes[] = {RESIDENT_TIMED, RESIDENT_OFF, RESIDENT_SKIPPED};
     const window_work kernels = {"kernels", run_once, &modes[0]}, call = {"call", run_once, &modes[1]};
+    const window_work restoring = {"restore-gpu", run_once, &modes[2]};
     const int is_edges = argc == 3 && !strcmp(argv[1], "edges");
     FILE *trials = fopen(is_edges ? "checks.txt" : "trials.txt", "r");
     if (!trials || argc < 3 || check_slot_count > CHECK_MOST_SLOTS || !(is_edges || read_index_window(trials)))
@@ -115,7 +116,7 @@ int main(int argc, char **argv)
         FILE *results = fopen(argv[2], "w");
         return !results ? 2 : is_edges ? check_edges(trials, results) : check_full(trials, results);
     }
-    if (argc < 6 || !fill_chosen(trials))
+    if (argc < 7 || !fill_chosen(trials))
         return NO_INPUTS;
     const double wanted_s = atof(argv[5]);
     /* This also starts the GPU, and leaves the inputs there. */
@@ -124,8 +125,10 @@ int main(int argc, char **argv)
     limit_s = wanted_s;
     windows_open(argv[2], atof(argv[3]), atof(argv[4]));
     window_least_long_s = atof(argv[4]);
-    window_record(&kernels, 0);
-    if (argc > 6)
+    const double timed_share = window_record(&kernels, 0);
+    if (argc > 7)
         window_record(&call, 0);
+    if (atoi(argv[6]) && timed_share < WINDOW_NEARLY_ALL)
+        window_record(&restoring, 0);
     return 0;
 }

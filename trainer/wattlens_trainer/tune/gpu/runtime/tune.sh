@@ -54,17 +54,19 @@ run_version() {
     if [ "$mode" != time ]; then
         $RUNNER "./$version" "$mode" trial/records
         status=$?
-        if [ $status = 3 ] && grep -q '"differs"' trial/records && matches_exactly >/dev/null 2>&1; then
+        # A variant gets a second try only where the default port needed one: a race may not show twice.
+        if [ $status = 3 ] && { [ "$version" = default ] || [ -e "rounding.$mode" ]; } &&
+            grep -q '"differs"' trial/records && matches_exactly >/dev/null 2>&1; then
             status=0
-            : >trial/rounding
+            touch trial/rounding "rounding.$mode"
         fi
         return $status
     elif [ "$has_sensor" = 1 ]; then
         rm -f sampler.input
-        sampled $RUNNER "./$version" time trial/windows "$SETTLE_S" "$COUNT_S" "$limit_s" $with_call
+        sampled $RUNNER "./$version" time trial/windows "$SETTLE_S" "$COUNT_S" "$limit_s" "$has_sensor" $with_call
     else
         # Long enough for a GPU's clocks to rise, though not for a sensor.
-        $RUNNER "./$version" time trial/windows "${WATTLENS_SETTLE_S:-0.05}" "${WATTLENS_COUNT_S:-0.1}" "$limit_s" $with_call
+        $RUNNER "./$version" time trial/windows "${WATTLENS_SETTLE_S:-0.05}" "${WATTLENS_COUNT_S:-0.1}" "$limit_s" "$has_sensor" $with_call
     fi
 }
 
