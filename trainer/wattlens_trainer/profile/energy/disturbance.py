@@ -19,7 +19,9 @@ _SLOWED, _SLOWED_S = 1.25, 0.1
 
 def costly_loops(probed: Mapping[int, Region], watched: Watched, hotspots: Hotspots) -> dict[Place, int]:
     """Those whose probes would spoil the figures of every other row, with their entries."""
-    fewest = 0 if _is_slowed(watched, hotspots) else _COSTLY_RATE_HZ * watched.ending.wall_s
+    fewest = (
+        0 if _is_slowed(watched, hotspots) else _COSTLY_RATE_HZ * watched.ending.wall_s * _threads(watched)
+    )
     tiny = _tiny(probed, watched).items()
     return {region.place: entries for region, entries in tiny if region.kind == "loop" and entries > fewest}
 
@@ -54,8 +56,13 @@ def _tiny(probed: Mapping[int, Region], watched: Watched) -> dict[Region, int]:
     return {
         region: one.entries
         for region, one in presences
-        if one.is_sampled and one.open_s.rise < _TINY_ENTRY_S * one.entries
+        if one.is_sampled and one.open_s.rise * _threads(watched) < _TINY_ENTRY_S * one.entries
     }
+
+
+def _threads(watched: Watched) -> float:
+    """How many were busy, on average. A region's time counts each instant once, but its entries are of them all."""
+    return max(1.0, watched.window.cpu_s / watched.window.length_s)
 
 
 def _is_slowed(watched: Watched, hotspots: Hotspots) -> bool:
