@@ -179,7 +179,10 @@ class Finder:
         while node := node and self._parents.get(node):
             pragmas = self._unit.pragmas_before(start + node.span[0]) if node.span != run.node.span else []
             for pragma in pragmas:
-                if re.match(r"omp\s+(parallel|for|target|teams|simd|task)", pragma):
+                if re.match(
+                    r"omp\s+(parallel|for|target|teams|simd|task)|acc\s+(parallel|kernels|serial|loop)",
+                    pragma,
+                ):
                     raise _in_threads(pragma)
 
     def only_drives(self, run: LoopRun) -> bool:

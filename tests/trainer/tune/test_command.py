@@ -97,9 +97,6 @@ def test_a_search_resumes_and_its_winner_keeps_the_programs_output(project, tune
     assert "No power sensor was read, so time stands in for energy." in first["notes"]
     assert (project / "a.c").read_text() == PROGRAM
 
-    (journal,) = (project / ".wattlens" / "tuning").iterdir()
-    assert json.loads(journal.read_text())["winner"].items() >= first["best"]["variant"].items()
-
     text = tune(*QUICK, "--trials", "1", "--apply", "--plot", "trials.svg", "--budget", "9")
     assert f"Tried {len(first['trials']) + 1} of" in text
     edited = (project / "a.c").read_bytes()
@@ -111,6 +108,21 @@ def test_a_search_resumes_and_its_winner_keeps_the_programs_output(project, tune
     original = next(loop for loop in wattlens.analyze(["a.c"]).files[0].loops if loop.line == line)
     assert (original.tuned.role, original.tuned.stale) == ("original", False)
     assert "has been tuned" in tune(f"a.c:{line}", status=1)
+
+
+def test_without_new_trials_the_last_winner_stays_unless_the_objective_changes(tune, monkeypatch):
+    monkeypatch.setattr("wattlens_trainer.tune.screening._GRACE_S", 10)
+    monkeypatch.setattr("wattlens_trainer.tune.tuning._LEAST_CONFIRMING_SHARE", 0)
+    monkeypatch.setattr(
+        "wattlens_trainer.tune.finals.finalists", lambda ranked: [one.knobs for one in ranked]
+    )
+
+    def winner(order, *words):
+        monkeypatch.setattr("wattlens_trainer.tune.finals.retimed", lambda _, __, some, *___: some[::order])
+        return tune("a.c:5", "--threads", "1", "--format", "json", *words)["best"]["variant"]
+
+    second = winner(-1, "--trials", "2")
+    assert winner(1, "--budget", "0") == second != winner(1, "--budget", "0", "--objective", "time")
 
 
 def test_a_board_with_a_sensor_gives_energies_and_their_front(project, tune, loopback, monkeypatch):
@@ -152,7 +164,7 @@ def test_a_winner_that_differs_only_at_the_full_sizes_is_dropped(tune, monkeypat
     monkeypatch.setattr("wattlens_trainer.tune.finals.FINALISTS", 1)
     monkeypatch.setattr("wattlens_trainer.tune.screening._GRACE_S", 10)
     report = tune(*QUICK, "--trials", "1", "--format", "json", status=1)
-    assert ([one["fate"] for one in report["trials"]], report["best"]) == (["timed"], None)
+    assert ([one["fate"] for one in report["trials"]], report["best"]) == (["differs"], None)
 
 
 def test_a_variant_that_takes_too_long_to_generate_is_dropped(tune, monkeypatch):

@@ -120,6 +120,14 @@ def test_what_a_variant_would_lose_is_refused(tmp_path, body, reason):
         region_of(tmp_path, TOP % body)
 
 
+def test_a_loop_under_an_openacc_directive_is_refused(tmp_path):
+    body = (
+        "#pragma acc parallel loop\nfor (int i = 0; i < n; i++) for (int j = 0; j < m; j++) a[i * m + j] = 1;"
+    )
+    with pytest.raises(RefusedError, match="under #pragma acc parallel"):
+        region_of(tmp_path, TOP % body, loop=1)
+
+
 def conditions(folder, source, suffix=".c"):
     return list(space_of(region_of(folder, source, suffix)).code(Knobs(), keeps_macros=True).conditions)
 

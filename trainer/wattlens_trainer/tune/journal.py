@@ -73,6 +73,8 @@ class Journal:
     format: int = JOURNAL_FORMAT
     winner: Trial | None = None
     """The one that was last confirmed, until more are tried."""
+    contest: str = ""
+    """What it won at: the objective, and the counts of threads."""
 
 
 def journal_path(store: Path, *identity: object) -> Path:

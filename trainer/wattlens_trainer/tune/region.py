@@ -113,7 +113,7 @@ def _require_plain_pragmas(selection: Selection) -> None:
             raise RefusedError(
                 "in-threads",
                 f"a variant would lose its #pragma {pragma}",
-                "remove that, or tune another loop with --only",
+                "remove it",
             )
 
 

@@ -88,6 +88,7 @@ class Screening:
         prior, nests = Prior(device, subject.space.may_reorder), subject.space.nests
         self._search = Search(variants, [prior.cycles(nests[knobs.fusion], knobs) for knobs in variants])
         self._count = len(variants)
+        self._contest = f"{objective} on {sorted({knobs.threads for knobs in variants})}"
         for trial in self.trials:
             self._search.tell(trial.knobs, self._score(trial))
 
@@ -133,9 +134,23 @@ class Screening:
             )
             progress.step(self._state(), 0.1 + 0.75 * min(1.0, max(shares)))
 
+    @property
+    def earlier_winner(self) -> Knobs | None:
+        winner = self.journal.winner
+        return winner.knobs if winner and self.journal.contest == self._contest else None
+
     def keep_winner(self, knobs: Knobs) -> None:
-        self.journal = replace(self.journal, winner=next(one for one in self.ranked if one.knobs == knobs))
-        write_journal(self._path, self.journal)
+        winner = next(one for one in self.ranked if one.knobs == knobs)
+        self._keep(replace(self.journal, winner=winner, contest=self._contest))
+
+    def reject(self, knobs: Knobs) -> None:
+        """For one whose outputs differ at the full sizes."""
+        trials = (Trial(*knobs, "differs") if one.knobs == knobs else one for one in self.journal.trials)
+        self._keep(replace(self.journal, trials=tuple(trials)))
+
+    def _keep(self, journal: Journal) -> None:
+        self.journal = journal
+        write_journal(self._path, journal)
 
     def _state(self) -> str:
         best = next((one.cost for one in self.ranked if one.cost), None)
@@ -161,8 +176,7 @@ class Screening:
                 else None
             )
             trials.append(Trial(*knobs, run.ending, cost))
-        self.journal = replace(self.journal, trials=(*self.journal.trials, *trials), winner=None)
-        write_journal(self._path, self.journal)
+        self._keep(replace(self.journal, trials=(*self.journal.trials, *trials), winner=None))
         for trial in trials:
             self._search.tell(trial.knobs, self._score(trial))
 

@@ -19,6 +19,7 @@ from wattlens.port.check.slots import Slot, slots_of
 from wattlens.port.porting import Isolated, isolate
 from wattlens.port.result import RefusedError
 from wattlens.port.selection import Selection, finder_at, pointed_loop
+from wattlens.report import phrases
 from wattlens.settings import Settings
 from wattlens.source.annotations import read_annotations
 from wattlens.source.flags import Flags
@@ -115,10 +116,12 @@ def subject_at(
         ) from cause
     ways = cpu_versions(isolated, slots, heeds_pragmas(unit.flags))
     if ways.lacks_threads:
+        lines = phrases.line_numbers([loop.line for loop in region.selection.loops])
         raise RefusedError(
             "in-threads",
-            "trials cannot give the original the threads that its pragma asks for, so any gain would be too large",
-            "remove the pragma to tune against one core",
+            f"trials cannot give the original the threads that a pragma asks for within {lines}, "
+            "so any gain would be too large",
+            "tune a loop without that pragma with --only, or remove it to tune against one core",
         )
     has_threads = ways.baseline == "all_cores" and ways.has_all_cores
     _, text, _ = ways.texts["check_all_cores" if has_threads else "check_original"]

@@ -153,9 +153,9 @@ def _searched(
         )
         progress.step("Timing the best few at the full sizes", 0.86)
         some, finals_s = finals.finalists(screening.ranked), _FINALS_SHARE * planned_s
-        if (winner := screening.journal.winner) and winner.knobs in some:
+        if screening.earlier_winner in some:
             # What --apply writes must be what --diff showed.
-            some.sort(key=lambda knobs: knobs != winner.knobs)
+            some.sort(key=lambda knobs: knobs != screening.earlier_winner)
         elif 2 * best_s() < finals_s:
             some = finals.retimed(subject, bench, some, args.objective, finals_s)
         for number, knobs in enumerate(some):
@@ -163,6 +163,7 @@ def _searched(
             if confirmed := finals.confirm(subject, bench, knobs, args.objective, confirming_s):
                 screening.keep_winner(knobs)
                 return outcome(confirmed, number)
+            screening.reject(knobs)
     except KeyboardInterrupt:
         return replace(outcome(None), is_cancelled=True)
     return outcome(None, len(some))

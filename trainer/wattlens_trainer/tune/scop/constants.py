@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from wattlens.advice.port_text import past_closing_bracket
 from wattlens.ir import flow
 from wattlens.ir import nodes as ir
-from wattlens.ir.nodes import Expr, Span, Symbol
+from wattlens.ir.nodes import Expr, Span
 from wattlens.ir.types import is_integer
 from wattlens.port.extract.extraction import NUMBER
 from wattlens.port.macros import is_standard, table_of
@@ -18,7 +18,7 @@ from wattlens.port.text import ungrouped
 from wattlens.port.user_types import declared
 from wattlens.source.lexer import IDENTIFIER, blank_comments
 from wattlens_trainer.tune.scop.model import NotStaticError
-from wattlens_trainer.tune.scop.variables import assigned
+from wattlens_trainer.tune.scop.variables import counters
 
 _NAME = re.compile(r"[A-Za-z_]\w*(?:::\w+)*")
 _SIZEOF = re.compile(r"\bsizeof\b\s*([^;]*)")
@@ -51,7 +51,8 @@ class Constants:
                 )
         self.behind_own = dict(self._initialisers(nodes, start))
         """What those are worked out from, where that has names, with its values."""
-        inner = self.own | {one.name for one in (*flow.declared(*selection.statements), *_counters(nodes))}
+        inner = self.own | {one.name for one in flow.declared(*selection.statements)}
+        inner |= {symbol.name for _, symbol in counters(nodes)}
         for node in (one for one in nodes if isinstance(one, ir.Constant | ir.Declaration)):
             operands = [] if ir.children(node) else _SIZEOF.findall(self._text[slice(*node.span)])
             if not inner.isdisjoint(IDENTIFIER.findall(" ".join(operands))):
@@ -106,12 +107,6 @@ class Constants:
                 found[macro.name] = macro.replacement.strip() if macro.parameters is None else ""
                 pending += set(IDENTIFIER.findall(macro.replacement)) - set(macro.parameters or ())
         return {name: value for name, value in sorted(found.items()) if _is_number(value)}
-
-
-def _counters(nodes: Sequence[ir.Node]) -> Iterator[Symbol]:
-    for node in nodes:
-        if isinstance(node, ir.Block) and flow.loop_of(node):
-            yield from assigned(*node.statements[:-1])
 
 
 def _is_number(text: str) -> bool:
