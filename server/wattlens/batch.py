@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # Below this many bytes, starting workers costs more than it saves.
 _PARALLEL_FROM_BYTES = 60_000
 # Each takes up to about 200 MB, and all together should stay under 1 GB.
-MOST_WORKERS = 4
+_MOST_WORKERS = 4
 # Far more than any real file takes. It ends the work on code that is within the limits and yet too hard.
 _LEAST_S, _BYTES_FOR_EACH_S = 120.0, 10_000
 
@@ -84,6 +84,10 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def worker_count() -> int:
+    return min(core_count(), _MOST_WORKERS)
+
+
 def source_files(path: Path) -> Iterator[Path]:
     """With the folders that cannot be listed, so that each gets a problem."""
     if not os.path.isdir(path):
@@ -109,13 +113,15 @@ def _run(jobs: list[_Job], workers: int) -> Iterator[tuple[_Job, _Result]]:
     from wattlens.workers import Died, results
 
     for job, result in results(
-        _analyze_one, sorted(jobs, key=_size, reverse=True), min(workers, MOST_WORKERS)
+        _analyze_one, sorted(jobs, key=_size, reverse=True), min(workers, _MOST_WORKERS)
     ):
-        if isinstance(result, Died):
-            message = f"wattlens crashed on this file, or ran out of memory ({result.how}); please report it"
-            yield job, _failure(job, Note("internal-error", message))
-        else:
-            yield job, result
+        yield job, (crashed(job[0], result.how), None) if isinstance(result, Died) else result
+
+
+def crashed(file: Path, how: str) -> FileFindings:
+    """For a file whose worker died."""
+    message = f"wattlens crashed on this file, or ran out of memory ({how}); please report it"
+    return FileFindings(str(file), (Note("internal-error", message),))
 
 
 @cache

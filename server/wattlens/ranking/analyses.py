@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from wattlens.batch import analyze_all, core_count, source_files
+from wattlens.batch import analyze_all, core_count, crashed, source_files, worker_count
 from wattlens.findings import FileFindings
 from wattlens.settings import Settings
 
@@ -29,15 +29,20 @@ class Analyser:
 
     def of_path(self, path: Path, progress: Callable[[int, int], None]) -> list[ByDevice]:
         files = list(source_files(path))
-        if len(files) < _PARALLEL_FROM_FILES or core_count() < 2:
-            return _gathered(map(self.of_file, files), len(files), progress)
-        from concurrent.futures import ProcessPoolExecutor
+        found: dict[Path, ByDevice] = {}
+        for file, one in self._of_files(files):
+            found[file] = one
+            progress(len(found), len(files))
+        return [found[file] for file in files]
 
-        pool = ProcessPoolExecutor(min(core_count(), len(files)))
-        try:
-            return _gathered(pool.map(self.of_file, files), len(files), progress)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def _of_files(self, files: Sequence[Path]) -> Iterator[tuple[Path, ByDevice]]:
+        if len(files) < _PARALLEL_FROM_FILES or core_count() < 2:
+            yield from ((file, self.of_file(file)) for file in files)
+            return
+        from wattlens.workers import Died, results
+
+        for file, one in results(self.of_file, files, worker_count()):
+            yield file, dict.fromkeys(self.devices, crashed(file, one.how)) if isinstance(one, Died) else one
 
     def again(self, file: Path, device: str, sizes: dict[str, int]) -> FileFindings:
         """Past the cache, which keeps one entry for a file on a device."""
@@ -46,13 +51,3 @@ class Analyser:
 
     def _on(self, file: Path, device: str) -> FileFindings:
         return analyze_all([file], replace(self.settings, device=device), self.use_cache).files[0]
-
-
-def _gathered(
-    results: Iterable[ByDevice], count: int, progress: Callable[[int, int], None]
-) -> list[ByDevice]:
-    found = []
-    for one in results:
-        found.append(one)
-        progress(len(found), count)
-    return found

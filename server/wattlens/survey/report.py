@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from wattlens.batch import MOST_WORKERS, core_count
+from wattlens.batch import worker_count
 from wattlens.errors import InputError
 from wattlens.estimate.device import load_device
 from wattlens.findings import Findings
@@ -60,7 +60,7 @@ def _report(findings: Findings, settings: Settings, progress: Callable[[int, int
 def _all_details(jobs: Sequence[_Job]) -> Iterator[tuple[_Job, list[Json] | str | Died]]:
     if len(jobs) < _PARALLEL_FROM_FILES:
         return ((job, _details_of(job)) for job in jobs)
-    return results(_details_of, jobs, min(core_count(), MOST_WORKERS))
+    return results(_details_of, jobs, worker_count())
 
 
 def _details_of(job: _Job) -> list[Json] | str:
