@@ -20,9 +20,11 @@ def test_functions_that_were_forgotten_give_the_same_findings(monkeypatch):
     assert [loop.verdict for loop in expected] == ["parallel", "dependent"] * 3
 
 
-def test_a_very_long_caller_that_passes_one_array_twice_leaves_a_doubt():
+@pytest.mark.parametrize("promise", ["", "restrict "])
+def test_a_very_long_caller_that_passes_one_array_twice_leaves_a_doubt(promise):
     caller = "void run(float *a) { %s copy0(a + 1, a, 9); }"
-    short, long = (loops(COPY % 0 + caller % gap)[0] for gap in ("", " " * 60_000))
+    callee = (COPY % 0).replace("*to", f"*{promise}to")
+    short, long = (loops(callee + caller % gap)[0] for gap in ("", " " * 60_000))
     assert (short.verdict, long.verdict, long.reasons[0].code) == ("dependent", "unknown", "overlap")
 
 

@@ -93,8 +93,8 @@ def test_a_stray_brace_leaves_the_functions_around_it_whole(suffix, stray):
 
 
 def test_braces_before_a_body_belong_to_its_function():
-    source = """struct Row { int n; Row(float *a); };
-        Row::Row(float *a) : n{4} { for (int i = 0; i < 9; i++) a[i] = 0; }
+    source = """struct Row { int m, n; Row(float *a); Row *last(); };
+        Row::Row(float *a) : m(last()->n), n{4} { for (int i = 0; i < 9; i++) a[i] = 0; }
         template <class T> void clear(T t, float *a) requires requires (T u) { u + u; } {
             for (int i = 0; i < 9; i++) a[i] = 0;
         }"""

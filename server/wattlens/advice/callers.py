@@ -26,7 +26,9 @@ from wattlens.source.unit import Definition, Unit
 _MAX_DEPTH = 4
 # A longer one is an interpreter or a generated parser. It would be run again for each loop that it reaches.
 _LONGEST_FOLLOWED_CALLER = 50_000
-_NOT_FOLLOWED = "the arguments may overlap, and their caller is too much code to follow"
+# Types and `restrict` can spare a loop this assumption, and a call can still break it.
+_APART = Remark("no-overlap", "")
+_NOT_FOLLOWED = "the arguments may break what it assumes, and their caller is too much code to follow"
 _ABOUT_MEMORY = ("overlap", "offset", "subscript", "indirect", "moving-pointer", "too-complex")
 
 
@@ -133,8 +135,7 @@ class Callers:
     def refutations(self, callee: Definition, judgements: Mapping[Span, Judgement]) -> dict[Span, InContext]:
         """For the loops whose assumptions some call shows to be false."""
         assumptions = [remark for judgement in judgements.values() for remark in judgement.assumptions]
-        # Types and `restrict` can spare a loop that assumption, and a call can still break it.
-        assumptions.append(Remark("no-overlap", ""))
+        assumptions.append(_APART)
         suspects = dict.fromkeys(
             self._suspects(callee, lambda call: any(_could_refute(call, callee, one) for one in assumptions))
         )
@@ -155,13 +156,14 @@ class Callers:
         followed: frozenset[str],
         alone: Mapping[Span, Judgement],
     ) -> Iterator[tuple[Span, InContext]]:
-        """A call that passes the same memory twice cannot be cleared, if its caller cannot be followed."""
-        calls = (call for call in self._made_by(caller) if call.function.name in followed)
-        if call := next((call for call in calls if _may_overlap(call, callee)), None):
-            for span, judgement in alone.items():
-                if apart := next((one for one in judgement.assumptions if one.code == "no-overlap"), None):
-                    doubt = Remark("overlap", _NOT_FOLLOWED, apart.spans)
-                    yield span, InContext(caller, call.span, Judgement(doubts=[doubt]))
+        """A suspect call cannot be cleared, if its caller cannot be followed."""
+        calls = [call for call in self._made_by(caller) if call.function.name in followed]
+        for span, judgement in alone.items():
+            assumptions = (*judgement.assumptions, _APART) if judgement.is_safe else ()
+            suspects = (call for call in calls for one in assumptions if _could_refute(call, callee, one))
+            if call := next(suspects, None):
+                doubt = Remark("overlap", _NOT_FOLLOWED, assumptions[0].spans)
+                yield span, InContext(caller, call.span, Judgement(doubts=[doubt]))
 
     def proved_apart(self, callee: Definition, wanted: Container[Span]) -> set[Span]:
         """The loops of a static function that need no `no-overlap`, because every call passes separate objects."""

@@ -16,7 +16,9 @@ _SCOPE_HEAD = re.compile(r'\s*(?:(?:inline\s+)?namespace\b\s*([\w:\s]*)|extern\s
 _FUNCTION_HEAD_END = re.compile(r"(?:\)(?:\s*(?:const|noexcept|override|try|&+))*|\)\s*->[^;{}]*|^)\s*\Z")
 _CONTINUES = re.compile(r"\s*(?:[;,).]|catch\b)")
 _OPENS = re.compile(r"\s*\{")
-_BRACES_BEFORE_A_BODY = re.compile(r"\b(?:requires|decltype)\b")
+_BRACES_BEFORE_A_BODY = re.compile(
+    r"\b(?:requires|decltype)\b|\)\s*(?:noexcept\s*|try\s*)*:(?!:).*[\w>]\s*\Z", re.DOTALL
+)
 _TYPE_HEAD = re.compile(r"\b(?:struct|class|union|enum)\b|=")
 _FUNCTION_START = re.compile(
     r"^(?:[ \t]*template[ \t]*<[^\n;{}]*\n)?(?:(?:static|inline|void|int|float|double)\b[\w \t*]*\n|[ \t]*"
