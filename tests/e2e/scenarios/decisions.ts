@@ -92,11 +92,12 @@ export async function decisions(t: TestContext, vscode: Workbench): Promise<void
 
   await step("the view shows the chosen loop with the lens's figure", async () => {
     await vscode.begin("image_filter.c");
+    // First, since VS Code drops a planned request for lenses when the editor loses the focus.
+    const lens = (await vscode.lens(/Offload: .* w=1920/).textContent())?.replace(/\s/g, " ");
     await vscode.rowAction(item("blur"), "Show in the decision view");
     await details.getByRole("heading", { name: /^\d+\. blur$/ }).waitFor();
     await details.getByText("break-even", { exact: true }).waitFor();
     await details.getByRole("row", { name: /^H100/ }).waitFor();
-    const lens = (await vscode.lens(/Offload: .* w=1920/).textContent())?.replace(/\s/g, " ");
     assert.ok(lens?.includes(`Offload: ${await headline.textContent()} ·`), lens);
     await view.getByRole("option").getByText(`${HOSTILE}:3`).waitFor();
     assert.equal(await view.locator("img").count(), 0);
